@@ -1,0 +1,1 @@
+"""Arrays and saved scores in; metrics, tables and reports out."""

@@ -1,0 +1,1 @@
+"""The generated data set that checks the pipeline."""

@@ -1,0 +1,1 @@
+"""Finding, following, cropping and storing faces."""
