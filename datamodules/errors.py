@@ -1,5 +1,7 @@
 """Errors that the user can put right. Commands print their message and no traceback."""
 
+from collections.abc import Collection
+
 
 class TellframeError(Exception):
     """Bad input or a bad setting. The message names the cause and the remedy."""
@@ -18,3 +20,8 @@ class VideoError(TellframeError):
 
     def __str__(self) -> str:
         return self.reason
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in choices:
+        raise TellframeError(f"{name} cannot be {value!r}. Choose from: {', '.join(map(str, choices))}.")

@@ -3,8 +3,9 @@
 defaults:
   - override /model: magnifier
   - override /data: synthetic_motion
-  - override /callbacks: plain
   - _self_
+
+name: magnifier
 
 trainer:
   max_epochs: 10

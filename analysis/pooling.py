@@ -1,0 +1,74 @@
+"""From the logits of frames to those of people and videos."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+WINDOW_S = 2.0  # the shortest forgery that counts in full
+CLEAR = 0.5  # a track whose mean weight is lower is too blurred or too small to judge
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The scored frames of one track."""
+
+    track: int
+    rows: np.ndarray
+    frames: np.ndarray
+    times_s: np.ndarray
+    logits: np.ndarray
+    weights: np.ndarray  # from the quality of each frame, above 0 and at most 1
+
+    @property
+    def clear(self) -> bool:
+        return bool(self.weights.mean() >= CLEAR)
+
+    def running_mean(self, window_s: float) -> np.ndarray:
+        """The weighted mean logit around each frame. Near an end, the window moves inward and keeps its length."""
+        times = self.times_s
+        starts = (times - window_s / 2).clip(times[0], max(times[-1] - window_s, times[0]))
+        first, last = np.searchsorted(times, starts - 1e-6), np.searchsorted(times, starts + window_s + 1e-6)
+        total, weight = (
+            np.concatenate([[0], np.cumsum(x)]) for x in (self.logits * self.weights, self.weights)
+        )
+        return (total[last] - total[first]) / (weight[last] - weight[first])
+
+
+def deciding(timelines: list[Timeline]) -> list[Timeline]:
+    """The tracks that a video's score rests on: the clear ones, or all if none is."""
+    return [timeline for timeline in timelines if timeline.clear] or timelines
+
+
+def chance_allowance(timelines: list[Timeline]) -> float:
+    """How far the highest 2 s window of a real video this long is expected to stand above its mean.
+
+    The spread is read from the lowest windows, which a forgery in up to three quarters of them leaves alone.
+    """
+    timelines = deciding(timelines)
+    low, quartile = np.quantile(np.concatenate([t.running_mean(WINDOW_S) for t in timelines]), [0.05, 0.25])
+    windows = sum(t.times_s[-1] - t.times_s[0] for t in timelines) / WINDOW_S
+    return float(
+        (quartile - low) / 0.97 * np.sqrt(2 * np.log(max(windows, 1)))
+    )  # 0.97 sigma lie between them
+
+
+def track_logits(timelines: list[Timeline]) -> list[float]:
+    """Each track's highest window less the allowance for chance, but no lower than the evidence on average."""
+    pooled, allowance = deciding(timelines), chance_allowance(timelines)
+    overall = sum(t.logits @ t.weights for t in pooled) / sum(t.weights.sum() for t in pooled)
+    means = [np.average(t.logits, weights=t.weights) for t in timelines]
+    peaks = [t.running_mean(WINDOW_S).max() - allowance for t in timelines]
+    return [float(max(peak, min(mean, overall))) for peak, mean in zip(peaks, means, strict=True)]
+
+
+def video_logit(timelines: list[Timeline]) -> float:
+    return max(track_logits(deciding(timelines)))
+
+
+def frame_logits(timelines: list[Timeline]) -> tuple[np.ndarray, np.ndarray]:
+    """The times of a video's scored frames, and the logit of the most suspicious face in each."""
+    timelines = deciding(timelines)
+    times_s, place = np.unique(np.concatenate([t.times_s for t in timelines]), return_inverse=True)
+    logits = np.full(len(times_s), -np.inf)
+    np.maximum.at(logits, place, np.concatenate([t.logits for t in timelines]))
+    return times_s, logits

@@ -1,0 +1,25 @@
+run_dir: null  # by default runs/<name>-<hash of the settings and the videos>
+
+wandb:
+  mode: offline  # online sends the config and metrics to wandb.ai; disabled writes no W&B files
+  project: tellframe
+  entity: null
+  group: null
+
+hydra:
+  run:
+    dir: .  # a run's files go to run_dir, and Hydra adds none of its own
+  sweep:
+    dir: runs/sweeps/${now:%Y-%m-%d_%H-%M-%S}
+    subdir: .
+  output_subdir: null
+  job:
+    chdir: false
+  help:
+    template: |
+      Write each setting as name=value. These groups choose many at once, as in model=finfer:
+
+      $APP_CONFIG_GROUPS
+      The settings, with the choices made so far:
+
+      $CONFIG

@@ -1,0 +1,2 @@
+defaults:
+  - demo_finfer

@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - finfer
+  - _self_
+
+data:
+  selection: adaptive

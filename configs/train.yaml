@@ -1,0 +1,26 @@
+defaults:
+  - _common
+  - _self_
+  - data: folder
+  - model: ada_finfer
+  - trainer: auto
+  - experiment: null
+  - optional demo_model: ${experiment}_${model}
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+name: run
+seed: 0
+test: true  # false leaves the test videos unopened, as when choosing between settings
+
+optim:
+  name: adam  # any optimiser that timm knows
+  lr: 1.0e-3
+  weight_decay: 0.0
+  schedule: plateau  # or cosine, or constant
+  patience: 2  # plateau: epochs without a better validation accuracy before the rate is cut to a fifth
+  warmup: 0.0  # cosine: share of the steps
+
+monitor:
+  metric: val/merit  # video AUC, with ties broken by the loss
+  mode: max

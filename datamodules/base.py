@@ -1,0 +1,261 @@
+"""The LightningDataModule behind every data set. A data set only has to list its videos."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any, ClassVar
+
+import torch
+from lightning import LightningDataModule
+from platformdirs import user_cache_path
+from torch.utils.data import DataLoader
+
+from tellframe.datamodules.augment import Augment
+from tellframe.datamodules.batch import Chunk, ClipBatch
+from tellframe.datamodules.clips import ScoringChunks, Source, TrainingClips, join, runs_to_score
+from tellframe.datamodules.errors import DatasetError, TellframeError, check_choice
+from tellframe.datamodules.faces.pool import available_cores, fill
+from tellframe.datamodules.faces.store import FaceStore, Job, Stored
+from tellframe.datamodules.index import SPLITS, Video, complete_splits
+from tellframe.datamodules.maps import MAP_SOURCES, annotation_file
+from tellframe.datamodules.people import forged_tracks
+from tellframe.datamodules.recipe import Recipe
+from tellframe.datamodules.sampler import BalancedSampler
+from tellframe.datamodules.selection import SELECTIONS, candidates, long_stretches
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(kw_only=True, eq=False)
+class VideoDataModule(LightningDataModule):
+    """Subclasses set `title` and write `list_videos`. configs/data/base.yaml explains the options."""
+
+    title: ClassVar[str]
+    generated: ClassVar[bool] = False  # whether the videos are made up, and say nothing about real footage
+
+    root: Path
+    cache: Path | None = None
+    faces: dict[str, Any] = field(default_factory=dict)
+    size: int = 256
+    crop: float = 1.0
+    frame_step: int = 1
+    eval_selection: str = "sliding"
+    zeta: float = 0.5
+    selection: str = "random"
+    clip_length: int = 8
+    batch_size: int = 8
+    clips_per_epoch: int | None = None
+    augment: dict[str, Any] = field(default_factory=dict)
+    paired: bool = False
+    self_blend: float = 0.0
+    maps: list[str] = field(default_factory=list)
+    annotations: Path | None = None
+    held_out: float = 0.15
+    workers: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__init__()
+        self.root = Path(str(self.root)).expanduser().absolute()
+        self.recipe = Recipe.from_dict({f.name: getattr(self, f.name) for f in fields(Recipe)})
+        cache = Path(str(self.cache or user_cache_path("tellframe") / "faces")).expanduser().absolute()
+        if cache.resolve().is_relative_to(self.root.resolve()):
+            raise TellframeError(
+                f"The face store {cache} would be inside the data set. Set data.cache elsewhere."
+            )
+        self.store = FaceStore(cache, self.recipe.faces)
+        self.augmenter = Augment(**self.augment)
+        check_choice("data.selection", self.selection, SELECTIONS)
+        for source in self.maps:
+            check_choice("data.maps", source, MAP_SOURCES)
+        if self.annotations and not Path(self.annotations).is_dir():
+            raise DatasetError(f"No folder at {self.annotations}. Set data.annotations to the exported maps.")
+        if min(self.batch_size, self.clip_length) < 1 or not (
+            0 <= self.self_blend <= 1 and 0 < self.held_out < 1
+        ):
+            raise TellframeError(
+                "data.batch_size and data.clip_length must be at least 1, and data.self_blend and data.held_out "
+                "must be between 0 and 1."
+            )
+        self.window = 1  # frames that the detector needs for one decision
+        self.strangers = False  # whether chunks also carry a window from another video
+        self.sources: dict[str, list[Source]] = {}
+
+    def list_videos(self) -> list[Video]:
+        raise NotImplementedError
+
+    @cached_property
+    def listed(self) -> list[Video]:
+        """The videos as the data set lists them, downloaded or not."""
+        videos = self.list_videos()
+        present = sum(video.present for video in videos)
+        if not present:
+            raise DatasetError(
+                f"No {self.title} videos in {self.root}. Set data.root to the folder that holds them."
+            )
+        if present < len(videos):
+            log.warning(
+                f"This is a partial copy of {self.title}: {len(videos) - present} listed videos are missing."
+            )
+        return videos
+
+    @cached_property
+    def splits(self) -> dict[str, list[Video]]:
+        videos = complete_splits(self.listed, self.held_out)
+        return {split: [video for video in videos if video.split == split] for split in SPLITS}
+
+    def test_on(self, split: str | None) -> None:
+        """Make `split` the one that is tested: "all", or by default the data set's own test list if it has one."""
+        check_choice("split", split, (*SPLITS, "all", None))
+        if split is None:
+            split = "test" if any(video.split == "test" for video in self.listed) else "all"
+        self.splits["test"] = self.listed if split == "all" else self.splits[split]
+
+    def _job(self, video: Video, training: bool) -> Job:
+        return Job(
+            video.path,
+            video.original if "difference" in self.maps or (training and self.paired) else None,
+            video.mask if "mask" in self.maps else None,
+        )
+
+    def fill_store(self, videos: list[Video], training: bool) -> list[Stored]:
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        stored = fill(self.store, [self._job(video, training) for video in videos], self.workers, device)
+        # Telling which of several people is forged takes the original or the mask.
+        crowded = [
+            i
+            for i, video in enumerate(videos)
+            if training and video.label and stored[i].entry.track_count > 1
+        ]
+        jobs = [Job(videos[i].path, videos[i].original, videos[i].mask) for i in crowded]
+        for i, found in zip(crowded, fill(self.store, jobs, self.workers, device), strict=True):
+            stored[i] = found
+        return stored
+
+    @property
+    def length(self) -> int:
+        """Frames in a training clip."""
+        return self.window if self.window > 1 else self.clip_length
+
+    def _training_runs(self, video: Video, stored: Stored) -> list[tuple[int, range]]:
+        span, runs = self.recipe.span(self.length), []
+        for number in forged_tracks(stored) if video.label else range(stored.entry.track_count):
+            track = stored.entry.track(number)
+            within = (
+                [range(stored.original.rows[number])] if self._pairs(stored) and stored.original else None
+            )
+            stretches = long_stretches(track, span, within)
+            runs += [(number, rows) for rows in candidates(track, stretches, span, self.selection, self.zeta)]
+        return runs
+
+    def _pairs(self, stored: Stored) -> bool:
+        return self.paired and stored.original is not None and any(stored.original.rows)
+
+    def _load(self, split: str) -> list[Source]:
+        training = split == "train"
+        videos = [video for video in self.splits[split] if video.present or split == "test"]
+        sources = []
+        for video, stored in zip(videos, self.fill_store(videos, training), strict=True):
+            if training:
+                runs = self._training_runs(video, stored)
+            else:
+                runs = runs_to_score(stored, self.recipe, self.window, self.length)
+            annotation = annotation_file(Path(self.annotations), video.name) if self.annotations else None
+            sources.append(Source(video, stored, runs, self.maps, annotation))
+        return sources
+
+    def setup(self, stage: str) -> None:
+        # Test videos are not opened until training is over.
+        for split in ("train", "val") if stage == "fit" else ("test",):
+            if split in self.sources:
+                continue
+            sources = self._load(split)
+            usable = Counter(source.video.label for source in sources if source.runs)
+            left_out = Counter(_why_unused(s) for s in sources if s.video.present and not s.runs)
+            reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items())
+            summary = f"{usable[0]} real and {usable[1]} fake videos" + (
+                f" (left out: {reasons})" if reasons else ""
+            )
+            log.info(f"{split}: {summary}")
+            if split != "test" and not (usable[0] and (usable[1] or self.self_blend)):
+                raise DatasetError(
+                    f"The {split} split needs real and fake videos with a face in view for "
+                    f"{self.recipe.span(self.length)} frames, and has {summary}. Add videos or shorten the clips; "
+                    "data.self_blend=1 trains from real videos alone."
+                )
+            if split == "val" and not usable[1]:
+                log.info("val: self-blended copies of the real videos stand in for fakes")
+                sources += [replace(s, video=replace(s.video, label=1), self_blend=True) for s in sources]
+            self.sources[split] = sources
+
+    def _loader(self, dataset: TrainingClips | ScoringChunks, **options: Any) -> DataLoader:
+        # On the CPU the detector needs every core, and reading is a small part of a step.
+        on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type != "cpu"
+        workers = min(self.workers or available_cores(), 8) if on_gpu else 0
+        # A generator of its own keeps the loader from drawing on the random state that the detector uses.
+        return DataLoader(
+            dataset, num_workers=workers, pin_memory=on_gpu, generator=torch.Generator(), **options
+        )
+
+    def train_dataloader(self) -> DataLoader:
+        sources = [source for source in self.sources["train"] if source.runs]
+        sampler = BalancedSampler(
+            reals=[i for i, source in enumerate(sources) if not source.video.label],
+            fakes=[i for i, source in enumerate(sources) if source.video.label],
+            with_original=frozenset(i for i, source in enumerate(sources) if self._pairs(source.stored)),
+            self_blend=self.self_blend,
+            clips=self.clips_per_epoch or len(sources),
+            batch_size=self.batch_size,
+            seed=self.seed,
+            rank=self.trainer.global_rank if self.trainer else 0,
+            world_size=self.trainer.world_size if self.trainer else 1,
+        )
+        clips = TrainingClips(sources, self.recipe.span(self.length), self.frame_step)
+        return self._loader(clips, sampler=sampler, batch_size=self.batch_size, collate_fn=join)
+
+    def _scoring_loader(self, split: str) -> DataLoader:
+        sources = self.sources[split]
+        # The classes alternate, so that a pass cut short by trainer.limit_val_batches still sees both.
+        by_class = (
+            [i for i, s in enumerate(sources) if s.runs and s.video.label == label] for label in (0, 1)
+        )
+        scorable = [i for pair in zip_longest(*by_class) for i in pair if i is not None]
+        rank, ranks = (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+        # A rank with no batch would miss a collective call and hang the others. It repeats a video, and the
+        # scores are merged by video.
+        chunks = ScoringChunks(sources, scorable[rank::ranks] or scorable[:1], self.window * self.strangers)
+        return self._loader(chunks, batch_size=None, collate_fn=_unchanged)
+
+    def val_dataloader(self) -> DataLoader:
+        return self._scoring_loader("val")
+
+    def test_dataloader(self) -> DataLoader:
+        return self._scoring_loader("test")
+
+    def on_after_batch_transfer(self, batch: ClipBatch | Chunk, dataloader_idx: int) -> ClipBatch | Chunk:
+        return (
+            self.augmenter(batch, self.recipe)
+            if isinstance(batch, ClipBatch)
+            else as_input(batch, self.recipe)
+        )
+
+
+def as_input(chunk: Chunk, recipe: Recipe) -> Chunk:
+    """A chunk as the detector sees it, with no augmentation."""
+    stranger = None if chunk.stranger is None else recipe.view(chunk.stranger / 255)
+    return chunk._replace(clip=Augment()(chunk.clip, recipe), stranger=stranger)
+
+
+def _unchanged(chunk: Chunk) -> Chunk:
+    return chunk
+
+
+def _why_unused(source: Source) -> str:
+    entry = source.stored.entry
+    if entry.status != "ok":
+        return entry.status
+    crowded = source.video.split == "train" and source.video.label and not forged_tracks(source.stored)
+    return "fakes that show several people" if crowded else "too_brief"

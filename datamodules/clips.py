@@ -1,0 +1,115 @@
+"""Reads clips from the store: drawn ones for training, and every chunk in order for scoring."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset
+
+from tellframe.datamodules.batch import Chunk, ClipBatch
+from tellframe.datamodules.faces.crops import read_crops
+from tellframe.datamodules.faces.store import Stored
+from tellframe.datamodules.index import Video
+from tellframe.datamodules.maps import map_target
+from tellframe.datamodules.recipe import Recipe
+from tellframe.datamodules.sampler import Draw
+from tellframe.datamodules.selection import draw
+
+CHUNK_FRAMES = 32
+
+
+@dataclass(frozen=True)
+class Source:
+    """A stored video, with the rows of it that are used."""
+
+    video: Video
+    stored: Stored
+    runs: list[tuple[int, range]]  # track number and rows
+    map_sources: Sequence[str] = ()
+    annotation: Path | None = None
+    self_blend: bool = False  # a real video that stands in for a fake
+
+    def read(self, number: int, rows: range, seed: int = 0, kind: str = "itself") -> ClipBatch:
+        """A batch of one clip."""
+        track, original = self.stored.entry.track(number), self.stored.original
+        frames = read_crops(original.video(number) if original and kind == "original" else track.video, rows)
+        blend = self.self_blend or kind == "self_blend"
+        forged = bool(self.video.label) and kind == "itself"
+        maps = map_target(
+            self.map_sources if forged else (), self.annotation, self.stored, number, rows, frames
+        )
+        to_crop = np.linalg.inv(track.matrices[rows])
+        landmarks = track.points[rows, 2:] @ to_crop[:, :2, :2].mT + to_crop[:, None, :2, 2]
+        landmarks = torch.from_numpy(landmarks * 2 / frames.shape[-1] - 1).float()
+        label = torch.tensor([float(forged or blend)])
+        return ClipBatch(frames[None], label, maps[None], landmarks[None], [seed], [blend])
+
+
+def join(clips: list[ClipBatch]) -> ClipBatch:
+    frames, labels, maps, landmarks, seeds, blends = zip(*clips, strict=True)
+    return ClipBatch(
+        torch.cat(frames),
+        torch.cat(labels),
+        torch.cat(maps),
+        torch.cat(landmarks),
+        [seed for (seed,) in seeds],
+        [blend for (blend,) in blends],
+    )
+
+
+@dataclass
+class TrainingClips(Dataset[ClipBatch]):
+    sources: list[Source]
+    span: int
+    frame_step: int
+
+    def __getitem__(self, asked: Draw) -> ClipBatch:
+        source = self.sources[asked.video]
+        run, rows = draw([rows for _, rows in source.runs], self.span, np.random.default_rng([asked.seed, 2]))
+        return source.read(source.runs[run][0], rows[:: self.frame_step], asked.seed, asked.kind)
+
+
+def runs_to_score(stored: Stored, recipe: Recipe, window: int, clip_length: int) -> list[tuple[int, range]]:
+    tracks = map(stored.entry.track, range(stored.entry.track_count))
+    return [
+        (n, rows)
+        for n, track in enumerate(tracks)
+        for rows in recipe.rows_to_score(track, window, clip_length)
+    ]
+
+
+class _Piece(NamedTuple):
+    video: int
+    track: int
+    rows: range
+    continues: bool
+
+
+class ScoringChunks(Dataset[Chunk]):
+    """The chunks of the videos numbered in `wanted`. With `strangers`, each also has that many frames of another."""
+
+    def __init__(self, sources: list[Source], wanted: Sequence[int], strangers: int = 0) -> None:
+        self.sources, self.strangers = sources, strangers
+        self.scorable = [video for video, source in enumerate(sources) if source.runs]
+        self.pieces = [
+            _Piece(video, track, rows[start : start + CHUNK_FRAMES], start > 0)
+            for video in wanted
+            for track, rows in sources[video].runs
+            for start in range(0, len(rows), CHUNK_FRAMES)
+        ]
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def __getitem__(self, index: int) -> Chunk:
+        piece = self.pieces[index]
+        source, stranger = self.sources[piece.video], None
+        if self.strangers:
+            others = [v for v in self.scorable if self.sources[v].video.group != source.video.group]
+            other = self.sources[np.random.default_rng(piece.video).choice(others)]
+            stranger = other.read(other.runs[0][0], other.runs[0][1][: self.strangers]).frames[0]
+        clip = source.read(piece.track, piece.rows, seed=piece.video)
+        return Chunk(piece.video, piece.track, list(piece.rows), piece.continues, clip, stranger)

@@ -1,0 +1,54 @@
+"""Crops of a second video along the tracks of a first: a fake's original, or its mask."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from tellframe.datamodules.faces.crops import open_crops, read_crops
+from tellframe.datamodules.faces.entry import Entry
+from tellframe.datamodules.faces.settings import FaceSettings
+from tellframe.datamodules.frame import Frame, affine
+from tellframe.datamodules.writer import VideoWriter
+
+
+def _register(frame: Frame, entry: Entry) -> np.ndarray:
+    """The matrix from the entry's frame to `frame`. Forgery tools stretch, crop or pad by a few pixels."""
+    extra_x, extra_y = frame.width - entry.width, frame.height - entry.height
+    guesses = [affine(frame.width / entry.width, frame.height / entry.height)]
+    if extra_x or extra_y:
+        guesses += [affine(1, 1, extra_x * share // 1, extra_y * share // 1) for share in (0, 0.5, 1)]
+    track, row = next((t, row) for t in entry.tracks for row in np.flatnonzero(t.frames == frame.index))
+    wanted = read_crops(track.video, [row])[0].permute(1, 2, 0).numpy().astype(np.float32)
+    errors = [np.abs(frame.crop(g @ track.matrices[row], wanted.shape[:2]) - wanted).mean() for g in guesses]
+    return guesses[int(np.argmin(errors))]
+
+
+def crop_along(
+    frames: Iterable[Frame], entry: Entry, folder: Path, settings: FaceSettings, is_mask: bool
+) -> list[int]:
+    """Write `track<N>.mp4` for each track of `entry`. Returns how many rows of each the video was long enough for."""
+    rows_at = defaultdict(list)
+    for number, track in enumerate(entry.tracks):
+        for row, index in enumerate(track.frames):
+            rows_at[index].append((number, row))
+    writers: dict[int, VideoWriter] = {}
+    rows, register = [0] * entry.track_count, None
+    for frame in frames:
+        for number, row in rows_at.pop(frame.index, []):
+            if register is None:
+                stretch = affine(frame.width / entry.width, frame.height / entry.height)
+                register = stretch if is_mask else _register(frame, entry)
+            if row == 0:
+                writers[number] = open_crops(folder / f"track{number}.mp4", settings)
+            matrices = entry.tracks[number].matrices
+            writers[number].write(frame.crop(register @ matrices[row], (settings.size,) * 2, cubic=True))
+            rows[number] += 1
+            if rows[number] == len(matrices):
+                writers.pop(number).close()
+        if not rows_at:
+            break
+    for writer in writers.values():
+        writer.close()
+    return rows

@@ -1,0 +1,120 @@
+"""One video in, its face tracks out."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+
+from tellframe.datamodules.faces.continuity import face_change, find_stretches
+from tellframe.datamodules.faces.crops import open_crops
+from tellframe.datamodules.faces.entry import Entry, Track
+from tellframe.datamodules.faces.geometry import crop_matrix, smooth
+from tellframe.datamodules.faces.quality import sharpness
+from tellframe.datamodules.faces.settings import FaceSettings
+from tellframe.datamodules.faces.tracking import FORGET_AFTER, Faces, follow_faces
+from tellframe.datamodules.flow import FLOW_PX, motion
+from tellframe.datamodules.frame import Frame
+from tellframe.datamodules.video import VideoReader
+
+MIN_TRACK_FRAMES = 8  # shorter tracks are mostly false detections
+_FLOW_BATCH = 32
+
+Watch = Callable[[Iterable[Frame]], Iterator[Frame]]  # passes frames on, and notes that work goes on
+
+
+class _TrackWriter:
+    """Crops one track frame by frame, and measures the crops on the way."""
+
+    def __init__(self, path: Path, settings: FaceSettings, device: str) -> None:
+        self.path, self.settings, self.device = path, settings, device
+        self.video = open_crops(path, settings)
+        self.columns: dict[str, list] = defaultdict(list, motion=[0.0])
+        self.change: list[float] = []
+        self.greys: list[np.ndarray] = []
+
+    def add(self, frame: Frame, points: np.ndarray) -> None:
+        matrix = crop_matrix(points, self.settings)
+        crop = frame.crop(matrix, (self.settings.size,) * 2, cubic=True)
+        self.video.write(crop)
+        grey = cv2.resize(
+            cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY), (2 * FLOW_PX,) * 2, interpolation=cv2.INTER_AREA
+        )
+        row = {"frames": frame.index, "times_s": frame.time_s, "points": points.astype(np.float32)}
+        for name, value in (row | {"matrices": matrix, "sharpness": sharpness(grey)}).items():
+            self.columns[name].append(value)
+        small = cv2.resize(grey, (FLOW_PX, FLOW_PX), interpolation=cv2.INTER_AREA)
+        self.change.append(face_change(self.greys[-1], small) if self.greys else 0.0)
+        self.greys.append(small)
+        if len(self.greys) > _FLOW_BATCH:
+            self._measure_motion()
+
+    def _measure_motion(self) -> None:
+        self.columns["motion"] += motion(
+            torch.from_numpy(np.stack(self.greys)).to(self.device) / 255
+        ).tolist()
+        del self.greys[:-1]
+
+    def finish(self, number: int) -> bool:
+        """Save the track under `number`, unless it is too short to keep."""
+        self.video.close()
+        if len(self.change) < MIN_TRACK_FRAMES:
+            self.path.unlink()
+            return False
+        if len(self.greys) > 1:
+            self._measure_motion()
+        arrays = {name: np.array(values) for name, values in self.columns.items()}
+        stretches = find_stretches(arrays["frames"], np.array(self.change))
+        arrays["motion"][stretches[:, 0]] = 0  # no flow leads into the first frame after a break
+        Track(self.path.rename(self.path.with_stem(f"track{number}")), stretches=stretches, **arrays).save()
+        return True
+
+
+def _smooth_whole_tracks(faces: list[Faces], share: float) -> list[Faces]:
+    seen_in = defaultdict(list)
+    for index, found in enumerate(faces):
+        for number in found:
+            seen_in[number].append(index)
+    for number, indices in seen_in.items():
+        for run in np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1):
+            smoothed = smooth(np.stack([faces[index][number] for index in run]), round(share * len(run)))
+            for index, points in zip(run, smoothed, strict=True):
+                faces[index][number] = points
+    return faces
+
+
+def extract_faces(
+    video: Path, folder: Path, settings: FaceSettings, device: str = "cpu", watch: Watch = iter
+) -> Entry:
+    """Write the tracks of `video` into `folder`. Raises VideoError if it cannot be read."""
+    reader = VideoReader(video)
+    tracked: Iterable[tuple[Frame, Faces]] = follow_faces(watch(reader), settings)
+    if settings.smooth_share:
+        smoothed = _smooth_whole_tracks([faces for _, faces in tracked], settings.smooth_share)
+        tracked = zip(watch(VideoReader(video)), smoothed, strict=True)
+
+    writers: dict[int, _TrackWriter] = {}
+    kept = found = 0
+    for frame, faces in tracked:
+        for number, points in faces.items():
+            if number not in writers:
+                writers[number] = _TrackWriter(folder / f"open{number}.mp4", settings, device)
+                found += 1
+            writers[number].add(frame, points)
+        for number in [n for n, w in writers.items() if frame.index - w.columns["frames"][-1] > FORGET_AFTER]:
+            kept += writers.pop(number).finish(kept)
+    for writer in writers.values():
+        kept += writer.finish(kept)
+
+    if kept:
+        status, reason = "ok", ""
+    elif found:
+        status, reason = "too_brief", f"no face stays in view for {MIN_TRACK_FRAMES} frames"
+    else:
+        status, reason = "no_face", f"there is no face, or it is too small (under {settings.min_face_px} px)"
+    length_s = frame.time_s + 1 / reader.fps
+    return Entry(
+        folder, status, reason, reader.damage, frame.index + 1, length_s, frame.width, frame.height, kept
+    )

@@ -1,0 +1,103 @@
+"""Fills the store in worker processes, so that a decoder that hangs or crashes costs one video."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from multiprocessing.sharedctypes import Synchronized
+
+import cv2
+import torch
+from pebble import ProcessExpired, ProcessPool
+from tqdm import tqdm
+
+from tellframe.datamodules.errors import TellframeError
+from tellframe.datamodules.faces.entry import Entry
+from tellframe.datamodules.faces.store import FaceStore, Job, Stored
+from tellframe.datamodules.frame import Frame
+
+STALL_S = 120  # a video is given up when no frame comes for this long
+
+_frames_done: Synchronized
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _start_worker(frames_done: Synchronized) -> None:
+    global _frames_done
+    _frames_done = frames_done
+    torch.set_num_threads(1)
+    cv2.setNumThreads(0)
+    # An alarm with its default action ends the process even while it is stuck inside C code.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
+
+
+def _work(store: FaceStore, job: Job, device: str, stall_s: int) -> Stored:
+    def watch(frames: Iterable[Frame]) -> Iterator[Frame]:
+        signal.alarm(stall_s)
+        try:
+            for frame in frames:
+                signal.alarm(stall_s)
+                _frames_done.value += 1
+                yield frame
+        finally:
+            signal.alarm(0)
+
+    return store.add(job, device, watch)
+
+
+def _outcome(store: FaceStore, future: Future) -> Stored:
+    try:
+        return future.result()
+    except ProcessExpired as error:  # not stored, so that the next run tries again
+        if error.exitcode == -signal.SIGALRM:
+            return Stored(Entry(store.folder, "hung", f"the decoder gave no frame for {STALL_S} s"))
+        return Stored(Entry(store.folder, "crashed", f"the decoder crashed (exit code {error.exitcode})"))
+    except OSError as error:
+        raise TellframeError(
+            f"Cannot write to the face store at {store.root}: {error.strerror}. Free some space or set "
+            "data.cache to another folder, then run again. Finished videos are kept."
+        ) from None
+
+
+def fill(
+    store: FaceStore, jobs: Sequence[Job], workers: int | None = None, device: str = "cpu"
+) -> list[Stored]:
+    """What the store holds for each job, after doing the work that is missing. Flow runs on `device`."""
+    results = {i: found for i, job in enumerate(jobs) if (found := store.find(job))}
+    todo = [i for i in range(len(jobs)) if i not in results]
+    if todo:
+        context = multiprocessing.get_context("fork" if device == "cpu" else "spawn")  # CUDA cannot be forked
+        frames_done = context.Value(
+            "q", 0, lock=False
+        )  # no lock for a dying worker to hold; a rough count will do
+        workers = min(workers or available_cores(), len(todo))
+        pool = ProcessPool(workers, initializer=_start_worker, initargs=[frames_done], context=context)
+        running: dict[Future, int] = {}
+        try:
+            with tqdm(desc="Finding faces", total=len(todo), unit="video", smoothing=0.05, delay=1) as bar:
+                while todo or running:
+                    while todo and len(running) < 2 * workers:
+                        i = todo.pop()
+                        running[pool.schedule(_work, (store, jobs[i], device, STALL_S))] = i
+                    finished = wait(running, timeout=2, return_when=FIRST_COMPLETED).done
+                    results |= {running.pop(future): _outcome(store, future) for future in finished}
+                    bar.set_postfix_str(f"{frames_done.value} frames", refresh=False)
+                    bar.miniters = 0
+                    bar.update(len(finished))
+        finally:
+            pool.stop()
+            pool.join()
+    return [results[i] for i in range(len(jobs))]

@@ -1,0 +1,146 @@
+"""The face store: a folder of entries, each named for its video's content and built at most once."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from tellframe.datamodules.errors import VideoError
+from tellframe.datamodules.faces.companion import crop_along
+from tellframe.datamodules.faces.entry import STORE_FORMAT, Entry
+from tellframe.datamodules.faces.extract import Watch, extract_faces
+from tellframe.datamodules.faces.settings import FaceSettings
+from tellframe.datamodules.video import VideoReader
+
+
+class Job(NamedTuple):
+    """A video to store, with the videos to crop along its tracks."""
+
+    video: Path
+    original: Path | None = None
+    mask: Path | None = None
+
+
+class Companion(NamedTuple):
+    folder: Path
+    rows: list[int]  # for each track, how many of its rows are covered
+
+    def video(self, track: int) -> Path:
+        return self.folder / f"track{track}.mp4"
+
+
+class Stored(NamedTuple):
+    entry: Entry
+    original: Companion | None = None
+    mask: Companion | None = None
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _short_hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+class _Missing(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class FaceStore:
+    root: Path
+    settings: FaceSettings
+
+    @property
+    def folder(self) -> Path:
+        values = {name: float(value) for name, value in asdict(self.settings).items()}
+        return self.root / f"v{STORE_FORMAT}-{self.settings.size}px-{_short_hash(values)[:12]}"
+
+    def find(self, job: Job) -> Stored | None:
+        """What is stored for `job`, or None if any work is left. Reads no video."""
+        try:
+            return self._get(job, build=False)
+        except _Missing:
+            return None
+
+    def add(self, job: Job, device: str = "cpu", watch: Watch = iter) -> Stored:
+        """Do whatever work is left for `job`."""
+        return self._get(job, True, device, watch)
+
+    def _get(self, job: Job, build: bool, device: str = "cpu", watch: Watch = iter) -> Stored:
+        def extract(folder: Path) -> None:
+            try:
+                extract_faces(job.video, folder, self.settings, device, watch).save()
+            except VideoError as error:
+                Entry(folder, error.status, error.reason).save()
+
+        def companion(video: Path | None, is_mask: bool) -> Companion | None:
+            def crop(folder: Path) -> None:
+                assert video
+                try:
+                    rows = crop_along(watch(VideoReader(video)), entry, folder, self.settings, is_mask)
+                except VideoError:
+                    rows = [0] * entry.track_count
+                (folder / "rows.json").write_text(json.dumps(rows))
+
+            if video is None or entry.status != "ok":
+                return None
+            try:
+                name = f"{key}-{'mask' if is_mask else 'original'}-{self._key(video, build)}"
+            except VideoError:
+                return None
+            folder = self._folder_of(name, crop if build else None)
+            return Companion(folder, json.loads((folder / "rows.json").read_text()))
+
+        try:
+            key = self._key(job.video, build)
+        except VideoError as error:
+            return Stored(Entry(self.folder, error.status, error.reason))
+        entry = Entry.load(self._folder_of(key, extract if build else None))
+        return Stored(entry, companion(job.original, False), companion(job.mask, True))
+
+    def _key(self, video: Path, build: bool) -> str:
+        """The hash of a video's content, remembered by its path, size and times so that a rerun reads no video."""
+        if not video.is_file():
+            raise VideoError("missing", "there is no such file")
+        if not os.access(video, os.R_OK):
+            raise VideoError("unreadable", "there is no permission to read the file")
+        stat = video.stat()
+        name = _short_hash([str(video.absolute()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
+        memo = self.root / "hashes" / name[:2] / name
+        if memo.is_file() and len(key := memo.read_text()) == 24:
+            return key
+        if not build:
+            raise _Missing
+        key = sha256(video)[:24]
+        memo.parent.mkdir(parents=True, exist_ok=True)
+        memo.write_text(key)
+        return key
+
+    def _folder_of(self, name: str, write: Callable[[Path], None] | None) -> Path:
+        """A finished folder. It appears by a rename, so a kill or a full disk never leaves half of one."""
+        folder = self.folder / name[:2] / name
+        if folder.is_dir():
+            return folder
+        if write is None:
+            raise _Missing
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.is_dir():
+                draft = folder.with_suffix(".draft")
+                shutil.rmtree(draft, ignore_errors=True)
+                draft.mkdir()
+                try:
+                    write(draft)
+                    draft.rename(folder)
+                finally:
+                    shutil.rmtree(draft, ignore_errors=True)
+        return folder

@@ -1,0 +1,30 @@
+"""Small operations on (N, C, H, W) float images, on whichever device holds them."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def gaussian_blur(images: Tensor, sigma: float) -> Tensor:
+    """Two matrix products, which at the size of a face crop is far faster than a convolution."""
+
+    def band(size: int) -> Tensor:
+        at = torch.arange(size, device=images.device, dtype=images.dtype)
+        distance = (at[:, None] - at).abs() / sigma
+        return (-0.5 * distance**2).masked_fill(distance > 4, -torch.inf).softmax(dim=1)
+
+    return band(images.shape[-2]) @ images @ band(images.shape[-1]).T
+
+
+def rescale(images: Tensor, factor: float) -> Tensor:
+    """Shrink by `factor` and enlarge again."""
+    small = F.interpolate(images, scale_factor=1 / max(factor, 1), mode="bilinear", antialias=True)
+    return F.interpolate(small, images.shape[-2:], mode="bilinear")
+
+
+def warp(images: Tensor, matrices: np.ndarray, size: int, mode: str) -> Tensor:
+    """`matrices`, (2, 3) or (N, 2, 3), map output points to input points, both from -1 to 1."""
+    theta = images.new_tensor(matrices).reshape(-1, 2, 3)
+    grid = F.affine_grid(theta, [len(theta), 1, size, size], align_corners=False)
+    return F.grid_sample(images, grid.expand(len(images), -1, -1, -1), mode, "border", align_corners=False)

@@ -1,0 +1,52 @@
+"""What a data set lists, and how it is split where its authors have not done so."""
+
+import hashlib
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+SPLITS = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class Video:
+    name: str  # unique in the data set: its path below the root
+    path: Path
+    label: int  # 1 = fake
+    group: str  # the source video, shared by a real and the fakes made from it
+    split: str | None = None  # None where the data set names none
+    method: str = ""  # the forgery method
+    original: Path | None = None  # the real video that a fake matches frame by frame
+    mask: Path | None = None  # a video that is white where this one is forged
+    present: bool = True  # False for one that is listed and was not downloaded
+
+
+def carve(videos: list[Video], source: str | None, target: str, share: float) -> list[Video]:
+    """Move whole groups from split `source` to `target`, until it has `share` of each class.
+
+    The order comes from the groups' names, so the split depends neither on the seed nor on the file system.
+    """
+    groups: dict[str, Counter[int]] = defaultdict(Counter)
+    total: Counter[int] = Counter()
+    for video in videos:
+        if video.split == source and video.present:
+            groups[video.group][video.label] += 1
+            total[video.label] += 1
+    taken: Counter[int] = Counter()
+    moved = set()
+    for group in sorted(groups, key=lambda name: hashlib.sha256(ascii((target, name)).encode()).digest()):
+        counts = groups[group]
+        wanted = any(taken[label] < share * total[label] for label in counts)
+        if wanted and all(taken[label] + count < total[label] for label, count in counts.items()):
+            taken += counts
+            moved.add(group)
+    return [replace(v, split=target) if v.split == source and v.group in moved else v for v in videos]
+
+
+def complete_splits(videos: list[Video], share: float) -> list[Video]:
+    """Fill in what training needs and the data set does not name: a test split, then a validation split."""
+    named = {video.split for video in videos}
+    if "test" not in named:
+        videos = carve(videos, None, "test", share)
+    videos = [replace(video, split="train") if video.split is None else video for video in videos]
+    return videos if "val" in named else carve(videos, "train", "val", share)

@@ -1,0 +1,57 @@
+"""The order of training clips: a real one, then a fake one, and so on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+
+class Draw(NamedTuple):
+    video: int
+    seed: int  # fixes the clip and its augmentation
+    kind: Literal["itself", "original", "self_blend"] = "itself"
+
+
+def _cycle(items: Sequence[int], rng: np.random.Generator) -> Iterator[int]:
+    while True:
+        yield from rng.permutation(items).tolist()
+
+
+@dataclass
+class BalancedSampler:
+    """An epoch depends only on the seed and its number, so a resumed run repeats an unbroken one."""
+
+    reals: Sequence[int]
+    fakes: Sequence[int]
+    with_original: frozenset[int]  # fakes that are paired with the same frames of their original
+    self_blend: float  # the share of fakes that are made from a real clip
+    clips: int  # in an epoch, over all ranks
+    batch_size: int
+    seed: int
+    rank: int = 0
+    world_size: int = 1
+    epoch: int = 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __len__(self) -> int:
+        return -(-self.clips // (self.batch_size * self.world_size)) * self.batch_size
+
+    def __iter__(self) -> Iterator[Draw]:
+        rng = np.random.default_rng([self.seed, self.epoch])
+        reals, fakes = _cycle(self.reals, rng), _cycle(self.fakes, rng)
+        draws: list[Draw] = []
+        while len(draws) < len(self) * self.world_size:
+            seed = int(rng.integers(2**31))
+            if rng.random() < self.self_blend or not self.fakes:
+                draws += [Draw(real := next(reals), seed), Draw(real, seed, "self_blend")]
+            elif (fake := next(fakes)) in self.with_original:
+                draws += [Draw(fake, seed, "original"), Draw(fake, seed)]
+            else:
+                draws += [Draw(next(reals), seed), Draw(fake, seed)]
+        for start in range(
+            self.rank * self.batch_size, len(self) * self.world_size, self.world_size * self.batch_size
+        ):
+            yield from draws[start : start + self.batch_size]

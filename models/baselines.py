@@ -1,0 +1,92 @@
+"""Detectors to compare with."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torchvision.models.video import R3D_18_Weights, r3d_18
+
+from tellframe.datamodules.batch import ClipBatch
+from tellframe.models.encoders import Encoder, Normalise, meso_blocks
+from tellframe.models.network import Network
+
+
+class FrameClassifier(Network):
+    """A linear layer on any encoder, trained and run on each frame alone."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.head = nn.Linear(encoder.width, 1)
+        nn.init.normal_(self.head.weight, std=1e-3)  # a random head would push pretrained weights at random
+
+    @property
+    def cam_layer(self) -> nn.Module:
+        return self.encoder.cam_layer
+
+    def encode(self, frames: Tensor) -> Tensor:
+        return self.head(self.encoder(frames))[:, 0].float()
+
+    def losses(self, batch: ClipBatch) -> dict[str, Tensor]:
+        logits = self.encode_clips(batch.frames)
+        return {"bce": F.binary_cross_entropy_with_logits(logits, batch.labels[:, None].expand_as(logits))}
+
+
+class Meso4(Network):
+    """Afchar et al., 2018."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.blocks = meso_blocks(3)
+        hidden = nn.Linear(16 * (size // 64) ** 2, 16)
+        self.head = nn.Sequential(
+            nn.Dropout(0.5), hidden, nn.LeakyReLU(0.1), nn.Dropout(0.5), nn.Linear(16, 1)
+        )
+
+    @property
+    def cam_layer(self) -> nn.Module:
+        return self.blocks[-2]
+
+    def encode(self, frames: Tensor) -> Tensor:
+        return self.head(self.blocks(frames).flatten(1))[:, 0]
+
+
+class CnnGru(Network):
+    """A two-way GRU over an encoder's codes (Sabir et al., 2019)."""
+
+    def __init__(self, encoder: Encoder, window: int = 5, hidden: int = 256) -> None:
+        super().__init__()
+        self.window, self.encoder = window, encoder
+        self.gru = nn.GRU(encoder.width, hidden, batch_first=True, bidirectional=True)
+        self.head = nn.Linear(2 * hidden, 1)
+
+    @property
+    def cam_layer(self) -> nn.Module:
+        return self.encoder.cam_layer
+
+    def encode(self, frames: Tensor) -> Tensor:
+        return self.encoder(frames).float()
+
+    def decide(self, codes: Tensor) -> Tensor:
+        return self.head(self.gru(codes)[0])[..., 0]
+
+
+class ResNet3D(Network):
+    """torchvision's 3D ResNet-18, pretrained on Kinetics-400. Every frame of a window gets the window's logit."""
+
+    def __init__(self, window: int = 16, pretrained: bool = True) -> None:
+        super().__init__()
+        self.window, self.hop = window, max(window // 2, 1)
+        weights = R3D_18_Weights.KINETICS400_V1
+        self.normalise = Normalise(vars(weights.transforms()))
+        self.body = r3d_18(weights=weights if pretrained else None).to(memory_format=torch.channels_last_3d)
+        self.body.fc = nn.Linear(self.body.fc.in_features, 1)
+
+    @property
+    def cam_layer(self) -> nn.Module:
+        return self.body.layer3
+
+    def encode(self, frames: Tensor) -> Tensor:
+        return self.normalise(frames)
+
+    def decide(self, codes: Tensor) -> Tensor:
+        return self.body(codes.transpose(1, 2)).expand(-1, self.window)  # in: (B, 3, T, H, W)

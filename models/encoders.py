@@ -1,0 +1,126 @@
+"""Networks that turn one frame into one vector."""
+
+import timm
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+class Encoder(nn.Module):
+    """(N, 3, H, W) RGB in 0..1 -> (N, width)."""
+
+    width: int
+
+    @property
+    def cam_layer(self) -> nn.Module:
+        raise NotImplementedError
+
+
+class Normalise(nn.Module):
+    """From 0..1 to the range that a timm network was trained on, laid out as convolutions like it."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, pretrained_cfg: dict) -> None:
+        super().__init__()
+        for name in ("mean", "std"):
+            self.register_buffer(name, torch.tensor(pretrained_cfg[name])[:, None, None], persistent=False)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return ((frames - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
+
+
+def timm_model(name: str, pretrained: bool, **options: object) -> nn.Module:
+    # Only plain names: one with a source, such as "hf-hub:", would let a checkpoint start a download.
+    if ":" in name or not timm.is_model(name):
+        raise ValueError(f"timm has no model called {name!r}. timm.list_models() gives the names")
+    return timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
+
+
+def meso_blocks(channels: int) -> nn.Sequential:
+    """Meso-4's four blocks, which FInfer's encoder shares. They shrink each side 64 times."""
+    layers: list[nn.Module] = []
+    for filters, kernel, pool in ((8, 3, 2), (8, 5, 2), (16, 3, 4), (16, 5, 4)):
+        convolution = nn.Conv2d(channels, filters, kernel, padding=kernel // 2)
+        layers += [convolution, nn.ReLU(inplace=True), nn.BatchNorm2d(filters), nn.MaxPool2d(pool)]
+        channels = filters
+    return nn.Sequential(*layers).to(memory_format=torch.channels_last)
+
+
+class MesoEncoder(Encoder):
+    """Four small blocks and a linear layer (ADA-FInfer, section 3.5). `pyramid` needs a `channels` attribute."""
+
+    def __init__(self, size: int, width: int = 128, pyramid: nn.Module | None = None) -> None:
+        super().__init__()
+        if size % 64:
+            raise ValueError(f"this encoder needs data.size to be a multiple of 64, not {size}")
+        self.width = width
+        self.pyramid = pyramid or nn.Identity()
+        self.blocks = meso_blocks(getattr(pyramid, "channels", 3))
+        self.code = nn.Linear(16 * (size // 64) ** 2, width)
+
+    @property
+    def cam_layer(self) -> nn.Module:
+        return self.blocks[-2]
+
+    def forward(self, frames: Tensor) -> Tensor:
+        features = self.blocks(self.pyramid(frames).contiguous(memory_format=torch.channels_last))
+        return self.code(features.flatten(1))
+
+
+class TimmEncoder(Encoder):
+    """Any timm network, with all its weights trained."""
+
+    def __init__(self, name: str, pretrained: bool = True) -> None:
+        super().__init__()
+        self.body = timm_model(name, pretrained).to(memory_format=torch.channels_last)
+        self.normalise = Normalise(self.body.pretrained_cfg)
+        self.width = getattr(self.body, "head_hidden_size", self.body.num_features)
+        self.features = nn.Identity()  # gives Grad-CAM a layer to watch, whatever the network
+
+    @property
+    def cam_layer(self) -> nn.Module:
+        return self.features
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return self.body.forward_head(self.features(self.body.forward_features(self.normalise(frames))))
+
+
+class ViTEncoder(Encoder):
+    """A pretrained timm ViT in which only the LayerNorms are trained, so that it keeps what it knew.
+
+    The code is the class token beside the mean of the patch tokens. A `gate` multiplies the attention's keys.
+    """
+
+    def __init__(self, name: str, size: int, pretrained: bool = True) -> None:
+        super().__init__()
+        self.body = timm_model(name, pretrained, img_size=size).requires_grad_(False)
+        for module in self.body.modules():
+            if isinstance(module, nn.LayerNorm):
+                module.requires_grad_(True)
+        self.normalise = Normalise(self.body.pretrained_cfg)
+        self.width = 2 * self.body.num_features
+        self._gate: Tensor | None = None
+        for block in self.body.blocks:
+            block.attn.k_norm.register_forward_hook(self._gate_keys)
+
+    def _gate_keys(self, _module: nn.Module, _inputs: object, keys: Tensor) -> Tensor:
+        return keys if self._gate is None else keys * self._gate.to(keys.dtype)
+
+    @property
+    def cam_layer(self) -> nn.Module:
+        return self.body.blocks[-1].norm1
+
+    def forward(self, frames: Tensor, gate: Tensor | None = None) -> Tensor:
+        prefix = self.body.num_prefix_tokens
+        if gate is not None:
+            patches = F.adaptive_avg_pool2d(gate, self.body.patch_embed.grid_size).flatten(1)
+            gate = F.pad(patches, (prefix, 0), value=1.0)[:, None, :, None]  # (N, heads, tokens, channels)
+        self._gate = gate
+        for block in self.body.blocks:  # on the CPU, the fused kernel's backward pass is the slower one
+            block.attn.fused_attn = frames.is_cuda or not torch.is_grad_enabled()
+        tokens = self.body.forward_features(self.normalise(frames))
+        self._gate = None
+        parts = tokens[:, 0], tokens[:, prefix:].mean(dim=1)
+        return torch.cat([F.rms_norm(part.float(), part.shape[1:]) for part in parts], dim=1)

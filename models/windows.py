@@ -1,0 +1,44 @@
+"""Slides a network's window along a run of frames that arrives in chunks."""
+
+import torch
+from torch import Tensor
+
+from tellframe.models.network import Network
+
+CONTROLS = ("shuffled", "other_source")
+
+
+class WindowScorer:
+    """Encodes each frame once, and keeps only the codes that later windows still need.
+
+    A control breaks the order in time, to show how much a score depends on it: `shuffled` permutes each
+    window, and `other_source` fills the places that are not judged with frames of another video.
+    """
+
+    def __init__(self, network: Network, control: str | None = None) -> None:
+        self.network, self.control = network, control
+        self._codes = torch.zeros(0)
+        self._rows: list[int] = []
+
+    def feed(
+        self, frames: Tensor, rows: list[int], continues: bool, stranger: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Rows and fake logits, both (windows, judged), of the windows that these frames complete."""
+        network, codes = self.network, self.network.encode(frames)
+        self._codes = torch.cat([self._codes, codes]) if continues else codes
+        self._rows = [*self._rows, *rows] if continues else list(rows)
+        starts = torch.arange(0, max(len(self._rows) - network.window + 1, 0), network.hop)
+        places, judged = starts[:, None] + torch.arange(network.window), list(network.judged)
+        if not len(starts):
+            return places[:, judged], torch.zeros(0, len(judged))
+        if self.control == "shuffled":
+            generator = torch.Generator().manual_seed(rows[0])
+            places = places.gather(1, torch.rand(places.shape, generator=generator).argsort(dim=1))
+        windows = self._codes[places]  # (windows, window, ...)
+        if stranger is not None:
+            sources = [place for place in range(network.window) if place not in judged]
+            windows[:, sources] = network.encode(stranger[sources])
+        scored = torch.tensor(self._rows)[places[:, judged]], network.decide(windows).float().cpu()
+        used = len(starts) * network.hop
+        self._codes, self._rows = self._codes[used:], self._rows[used:]
+        return scored

@@ -1,0 +1,24 @@
+"""`tellframe evaluate`."""
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from tellframe.configuration import run_with_hydra
+
+
+def task(config: DictConfig) -> None:
+    from tellframe.evaluation import (
+        evaluate,
+    )  # late, so that --help and a mistyped option do not wait for torch
+
+    evaluate(
+        config, {override.lstrip("+").partition("=")[0] for override in HydraConfig.get().overrides.task}
+    )
+
+
+def main() -> None:
+    run_with_hydra("evaluate", task)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,22 @@
+"""Fast paths that depend on the machine."""
+
+import ctypes
+import platform
+
+import torch
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def fastest_precision(accelerator: str) -> str:
+    """bfloat16 where the hardware has it. Elsewhere it is emulated, and slower than full precision."""
+    if accelerator != "cpu" and torch.cuda.is_available():
+        return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "32-true"
+    return "bf16-mixed" if torch.cpu._is_avx512_bf16_supported() else "32-true"
+
+
+def reuse_freed_memory() -> None:
+    """glibc returns each large tensor to the kernel, and a step on the CPU then faults every page in again."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_MAX, 0)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

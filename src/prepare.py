@@ -1,0 +1,30 @@
+"""`tellframe prepare`: fills the face store, so that training and evaluation start at once."""
+
+from collections import Counter
+
+from omegaconf import DictConfig
+
+from tellframe.configuration import build, run_with_hydra
+
+
+def task(config: DictConfig) -> None:
+    data = build(config, "data")
+    videos = [video for video in data.listed if video.present]
+    entries = [stored.entry for stored in data.fill_store(videos, training=True)]
+    for video, entry in zip(videos, entries, strict=True):
+        if entry.status != "ok" or entry.damage:
+            print(f"{video.name}: {entry.reason or entry.damage}")
+    counts = ", ".join(
+        f"{count} {status}" for status, count in Counter(e.status for e in entries).most_common()
+    )
+    print(
+        f"{len(videos)} videos ({counts}), {sum(e.track_count for e in entries)} tracks, in {data.store.folder}"
+    )
+
+
+def main() -> None:
+    run_with_hydra("train", task)
+
+
+if __name__ == "__main__":
+    main()

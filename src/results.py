@@ -1,0 +1,77 @@
+"""What a test leaves behind: predictions.csv, metrics.json and a few lines for the user."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from lightning import Trainer
+from lightning.pytorch.loggers import WandbLogger
+
+from tellframe.analysis.pooling import video_logit
+from tellframe.analysis.tables import write_csv
+from tellframe.callbacks.measures import Measures
+from tellframe.callbacks.metrics import DetectionMetrics
+from tellframe.models.detector import Detector
+from tellframe.run_folder import RunFolder
+from tellframe.scoring import why_unscored
+
+_COLUMNS = ("video", "label", "p_fake", "status", "reason", "logit", "group", "method")
+
+
+def _predictions(metrics: DetectionMetrics, split: str) -> Iterator[tuple[object, ...]]:
+    assert metrics.calibration
+    data, timelines = metrics.data, metrics.timelines.get(split, {})
+    for number, source in enumerate(data.sources[split]):
+        video, entry = source.video, source.stored.entry
+        logit = p_fake = None
+        if number in timelines:
+            logit = video_logit(timelines[number])
+            p_fake = float(metrics.calibration.probability(logit))
+            status, reason = "damaged" if entry.damage else "ok", entry.damage
+        elif source.runs:
+            status, reason = "skipped", f"trainer.limit_{split}_batches ended the pass first"
+        else:
+            status, reason = why_unscored(entry, data.recipe.span(data.length))
+        yield video.name, video.label, p_fake, status, reason, logit, video.group, video.method
+
+
+def write_predictions(metrics: DetectionMetrics, split: str, path: Path) -> None:
+    write_csv(path, _COLUMNS, _predictions(metrics, split))
+
+
+def run_test(trainer: Trainer, detector: Detector, measures: Measures, run: RunFolder) -> dict[str, Any]:
+    """Score the test split, write predictions.csv, and return the split's metrics."""
+    data = measures.detection.data
+    data.setup("test")
+    if any(source.runs for source in data.sources["test"]):
+        trainer.test(detector, datamodule=data, verbose=False)
+    if trainer.is_global_zero:
+        write_predictions(measures.detection, "test", run.path / "predictions.csv")
+    return measures.summary("test")
+
+
+def finish(trainer: Trainer, run: RunFolder, results: dict[str, Any]) -> None:
+    if trainer.is_global_zero:
+        run.write_metrics(results)
+        for logger in trainer.loggers:
+            logger.log_metrics({k: v for k, v in results.items() if v is not None}, trainer.global_step)
+            logger.finalize("success")
+            if isinstance(logger, WandbLogger):
+                logger.experiment.finish()
+        show(results, run.path)
+
+
+def show(results: dict[str, Any], folder: Path) -> None:
+    for split in ("val", "test"):
+        if f"{split}/videos" not in results:
+            continue
+        of = {name.removeprefix(f"{split}/"): value for name, value in results.items()}
+        auc = "undefined" if of["video_auc"] is None else f"{of['video_auc']:.3f}"
+        if of["video_auc_low"] is not None:
+            auc += f" (95% interval {of['video_auc_low']:.3f} to {of['video_auc_high']:.3f})"
+        line = f"{split}: video AUC {auc} on {of['real_videos']} real and {of['fake_videos']} fake videos"
+        line += f", {of['unscored_videos']} unscored"
+        print(line + (f" ({of['missing_videos']} missing from this partial copy)" if of["partial"] else ""))
+    if results.get("generated_data"):
+        print("These are drawn faces: the run checks the pipeline, and is no detector for real footage.")
+    print(f"Results are in {folder}")

@@ -1,0 +1,44 @@
+"""Gathers the logits of overlapping windows into one timeline for each track."""
+
+import numpy as np
+from torch import Tensor
+
+from tellframe.analysis.pooling import Timeline
+from tellframe.datamodules.errors import TellframeError
+from tellframe.datamodules.faces.entry import Entry
+from tellframe.datamodules.faces.geometry import box_side
+from tellframe.datamodules.faces.quality import frame_weights
+
+
+class VideoScores:
+    def __init__(self, entry: Entry) -> None:
+        self.entry = entry
+        self._sums: dict[int, np.ndarray] = {}  # by track: (2, rows) totals and counts
+
+    def add(self, track: int, rows: Tensor, logits: Tensor) -> None:
+        if not logits.isfinite().all():
+            raise TellframeError(
+                "The detector's scores are not numbers: its training diverged. Lower optim.lr."
+            )
+        if track not in self._sums:
+            self._sums[track] = np.zeros((2, len(self.entry.track(track).frames)))
+        totals, counts = self._sums[track]
+        np.add.at(totals, rows.numpy(), logits.numpy())
+        np.add.at(counts, rows.numpy(), 1)
+
+    def timelines(self) -> list[Timeline]:
+        """A frame's logit is its mean over the windows that judge it."""
+        timelines = []
+        for number, (totals, counts) in self._sums.items():
+            track, rows = self.entry.track(number), np.flatnonzero(counts)
+            weights = frame_weights(track.sharpness[rows], box_side(track.points[rows]))
+            logits = totals[rows] / counts[rows]
+            timelines.append(Timeline(number, rows, track.frames[rows], track.times_s[rows], logits, weights))
+        return timelines
+
+
+def why_unscored(entry: Entry, span: int) -> tuple[str, str]:
+    """The status and reason of a video with no scored track. `span` is the frames that a decision needs."""
+    if entry.status != "ok":
+        return entry.status, entry.reason
+    return "too_brief", f"no face stays in view for the {span} frames in a row that this detector needs"

@@ -1,0 +1,21 @@
+"""`tellframe train`, or `python -m src.train` in a checkout."""
+
+from omegaconf import DictConfig
+
+from tellframe.configuration import run_with_hydra
+
+
+def task(config: DictConfig) -> float | None:
+    """Returns the monitored validation metric, for a sweeper to optimise."""
+    from tellframe.training import train  # late, so that --help and a mistyped option do not wait for torch
+
+    results = train(config)
+    return results.get(config.monitor.metric, results.get("val/video_auc"))
+
+
+def main() -> None:
+    run_with_hydra("train", task)
+
+
+if __name__ == "__main__":
+    main()
