@@ -13,6 +13,9 @@ COMMANDS = {
     "train": ("train", "train a detector and test it: experiment=NAME data.root=DIR"),
     "prepare": ("prepare", "find and store a data set's faces: data=NAME data.root=DIR"),
     "evaluate": ("evaluate", "score a data set: checkpoint=FILE data=NAME data.root=DIR"),
+    "detect": ("detect_command", "is this video forged? VIDEO... --checkpoint FILE [--report DIR]"),
+    "caricature": ("caricature", "amplify a fake's artifacts: VIDEO --checkpoint FILE --out FILE"),
+    "profile": ("profiling", "each model's parameters, Multi-Adds and speed"),
 }
 
 

@@ -16,7 +16,7 @@ def fastest_precision(accelerator: str) -> str:
 
 
 def reuse_freed_memory() -> None:
-    """glibc returns each large tensor to the kernel, and a step on the CPU then faults every page in again."""
+    """glibc returns each large tensor to the kernel, and each step then faults its pages in again."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_MMAP_MAX, 0)
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

@@ -17,9 +17,8 @@ def task(config: DictConfig) -> None:
     counts = ", ".join(
         f"{count} {status}" for status, count in Counter(e.status for e in entries).most_common()
     )
-    print(
-        f"{len(videos)} videos ({counts}), {sum(e.track_count for e in entries)} tracks, in {data.store.folder}"
-    )
+    tracks = sum(entry.track_count for entry in entries)
+    print(f"{len(videos)} videos ({counts}), {tracks} tracks, in {data.store.folder}")
 
 
 def main() -> None:

@@ -34,7 +34,7 @@ def _identity(record: dict[str, Any]) -> dict[str, Any]:
 
 
 class RunFolder:
-    """`inputs` are fingerprints of the files that the run reads. The default folder is named for config and inputs."""
+    """`inputs` are fingerprints of what the run reads. With the config, they name the default folder."""
 
     def __init__(self, config: DictConfig, inputs: dict[str, str]) -> None:
         self.record = plain(config) | {"inputs": inputs}

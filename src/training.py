@@ -83,7 +83,7 @@ def _train_module(config: DictConfig, data: LightningDataModule, run: RunFolder)
 
 
 def train(config: DictConfig) -> dict[str, Any]:
-    """Returns what metrics.json holds. A stopped run goes on from its last epoch, and a finished one is left alone."""
+    """Returns what metrics.json holds. A stopped run goes on, and a finished one is left alone."""
     seed_everything(config.seed, verbose=False)
     data = build(config, "data")
     on_videos = isinstance(data, VideoDataModule)

@@ -1,0 +1,63 @@
+"""Shared fixtures. The costly ones are made once for all pytest workers.
+
+Set TELLFRAME_TEST_CACHE to a folder to keep them between runs while you work.
+"""
+
+import os
+from pathlib import Path
+
+os.environ.update(OMP_NUM_THREADS="1", WANDB_MODE="offline", WANDB_ERROR_REPORTING="false")
+
+import pytest
+import torch
+from filelock import FileLock
+
+from tellframe.datamodules.demo.dataset import generate
+from tests.running import tellframe
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs CUDA")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared(tmp_path_factory):
+    """A folder that all workers see. It stands in for the user's cache, so the default face store is in it."""
+    base = tmp_path_factory.getbasetemp()
+    default = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "shared"
+    folder = Path(os.environ.get("TELLFRAME_TEST_CACHE", default))
+    folder.mkdir(parents=True, exist_ok=True)
+    os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+    os.environ["XDG_CACHE_HOME"] = str(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def mini(shared):
+    """A small generated set in Celeb-DF's layout: 10 pairs of 16 frames, 3 of them for test."""
+    with FileLock(shared / "mini.lock"):
+        generate(shared / "mini", sources=10, frames=16)
+    return shared / "mini"
+
+
+@pytest.fixture(scope="session")
+def demo_run(shared):
+    """The folder of `tellframe train experiment=demo`. Its data set is in `shared / "tellframe" / "demo"`."""
+    with FileLock(shared / "demo.lock"):
+        if not (shared / "demo-run" / "metrics.json").is_file():
+            tellframe("train", "experiment=demo", f"run_dir={shared / 'demo-run'}")
+    return shared / "demo-run"
+
+
+@pytest.fixture(scope="session")
+def demo_checkpoint(demo_run):
+    return demo_run / "checkpoints" / "best.ckpt"
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """Real videos in their official layouts, which cannot be shipped."""
+    if not os.environ.get("TELLFRAME_SAMPLES"):
+        pytest.skip("TELLFRAME_SAMPLES is not set")
+    return Path(os.environ["TELLFRAME_SAMPLES"])
