@@ -42,9 +42,7 @@ class Calibration:
         return replace(self, measured_on=split, **{name: int(which.sum()) for name, which in counts.items()})
 
     @classmethod
-    def fit(
-        cls, logits: np.ndarray, labels: np.ndarray, frame_logits: np.ndarray, frame_labels: np.ndarray
-    ) -> Self:
+    def fit(cls, logits: np.ndarray, labels: np.ndarray, frame_logits: np.ndarray, frame_labels: np.ndarray) -> Self:
         """Platt scaling. Its softened targets keep a few well-separated videos from claiming certainty."""
         counts = np.bincount(labels)
         targets = np.where(labels, 1 - 1 / (counts[1] + 2), 1 / (counts[0] + 2))
@@ -57,6 +55,4 @@ class Calibration:
         # The slope stays positive, so that probabilities rank videos as the logits do.
         slope, offset = minimize(loss, [1.0, 0.0], bounds=[(0.05, 10), (-10, 10)]).x.tolist()
         thresholds = best_threshold(logits, labels), best_threshold(frame_logits, frame_labels)
-        return cls(slope / spread, offset - slope * centre / spread, *thresholds).measured(
-            "val", logits, labels
-        )
+        return cls(slope / spread, offset - slope * centre / spread, *thresholds).measured("val", logits, labels)

@@ -50,17 +50,13 @@ def bootstrap(
     levels = np.unique(scores)
     edges = np.unique([*levels[:: -(-len(levels) // _BINS)], threshold])
     level = len(edges) - np.searchsorted(edges, scores)  # 0 is the highest
-    called_fake = len(edges) - int(
-        np.searchsorted(edges, threshold)
-    )  # this many levels are above the threshold
+    called_fake = len(edges) - int(np.searchsorted(edges, threshold))  # this many levels are above the threshold
     count, width = group.max() + 1, len(edges) + 1
     table = coo_array((np.ones(len(scores)), (labels * width + level, group)), (2 * width, count)).tocsr()
 
     rng, samples = np.random.default_rng(0), []
     for _ in range(_RESAMPLES):
-        reals, fakes = (table @ np.bincount(rng.integers(count, size=count), minlength=count)).reshape(
-            2, width
-        )
+        reals, fakes = (table @ np.bincount(rng.integers(count, size=count), minlength=count)).reshape(2, width)
         false_alarms, hits = (np.concatenate([[0], counts.cumsum()]) for counts in (reals, fakes))
         right = hits[called_fake] + false_alarms[-1] - false_alarms[called_fake]
         ranking = [np.nan] * 3

@@ -28,9 +28,7 @@ class Timeline:
         times = self.times_s
         starts = (times - window_s / 2).clip(times[0], max(times[-1] - window_s, times[0]))
         first, last = np.searchsorted(times, starts - 1e-6), np.searchsorted(times, starts + window_s + 1e-6)
-        total, weight = (
-            np.concatenate([[0], np.cumsum(x)]) for x in (self.logits * self.weights, self.weights)
-        )
+        total, weight = (np.concatenate([[0], np.cumsum(x)]) for x in (self.logits * self.weights, self.weights))
         return (total[last] - total[first]) / (weight[last] - weight[first])
 
 
@@ -47,9 +45,7 @@ def chance_allowance(timelines: list[Timeline]) -> float:
     timelines = deciding(timelines)
     low, quartile = np.quantile(np.concatenate([t.running_mean(WINDOW_S) for t in timelines]), [0.05, 0.25])
     windows = sum(t.times_s[-1] - t.times_s[0] for t in timelines) / WINDOW_S
-    return float(
-        (quartile - low) / 0.97 * np.sqrt(2 * np.log(max(windows, 1)))
-    )  # 0.97 sigma lie between them
+    return float((quartile - low) / 0.97 * np.sqrt(2 * np.log(max(windows, 1))))  # 0.97 sigma lie between them
 
 
 def track_logits(timelines: list[Timeline]) -> list[float]:

@@ -24,9 +24,7 @@ class Augment:
     rotate_deg: float = 0.0
     degrade: float = 0.0  # the chance of each of: low light, blur, rescaling, compression
 
-    def _move(
-        self, frames: Tensor, maps: Tensor, recipe: Recipe, rng: np.random.Generator
-    ) -> tuple[Tensor, Tensor]:
+    def _move(self, frames: Tensor, maps: Tensor, recipe: Recipe, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         frames = recipe.scale(frames, recipe.size)
         side = frames.shape[-1]
         turn = recipe.size / side * (1 + self.zoom * rng.uniform(-1, 1))

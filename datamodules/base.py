@@ -63,9 +63,7 @@ class VideoDataModule(LightningDataModule):
         self.recipe = Recipe.from_dict({f.name: getattr(self, f.name) for f in fields(Recipe)})
         cache = Path(str(self.cache or user_cache_path("tellframe") / "faces")).expanduser().absolute()
         if cache.resolve().is_relative_to(self.root.resolve()):
-            raise TellframeError(
-                f"The face store {cache} would be inside the data set. Set data.cache elsewhere."
-            )
+            raise TellframeError(f"The face store {cache} would be inside the data set. Set data.cache elsewhere.")
         self.store = FaceStore(cache, self.recipe.faces)
         self.augmenter = Augment(**self.augment)
         check_choice("data.selection", self.selection, SELECTIONS)
@@ -73,9 +71,7 @@ class VideoDataModule(LightningDataModule):
             check_choice("data.maps", source, MAP_SOURCES)
         if self.annotations and not Path(self.annotations).is_dir():
             raise DatasetError(f"No folder at {self.annotations}. Set data.annotations to the exported maps.")
-        if min(self.batch_size, self.clip_length) < 1 or not (
-            0 <= self.self_blend <= 1 and 0 < self.held_out < 1
-        ):
+        if min(self.batch_size, self.clip_length) < 1 or not (0 <= self.self_blend <= 1 and 0 < self.held_out < 1):
             raise TellframeError(
                 "data.batch_size and data.clip_length must be at least 1, and data.self_blend and data.held_out "
                 "must be between 0 and 1."
@@ -93,13 +89,9 @@ class VideoDataModule(LightningDataModule):
         videos = self.list_videos()
         present = sum(video.present for video in videos)
         if not present:
-            raise DatasetError(
-                f"No {self.title} videos in {self.root}. Set data.root to the folder that holds them."
-            )
+            raise DatasetError(f"No {self.title} videos in {self.root}. Set data.root to the folder that holds them.")
         if present < len(videos):
-            log.warning(
-                f"This is a partial copy of {self.title}: {len(videos) - present} listed videos are missing."
-            )
+            log.warning(f"This is a partial copy of {self.title}: {len(videos) - present} listed videos are missing.")
         return videos
 
     @cached_property
@@ -125,11 +117,7 @@ class VideoDataModule(LightningDataModule):
         device = "cuda" if torch.cuda.is_available() else "cpu"
         stored = fill(self.store, [self._job(video, training) for video in videos], self.workers, device)
         # Telling which of several people is forged takes the original or the mask.
-        crowded = [
-            i
-            for i, video in enumerate(videos)
-            if training and video.label and stored[i].entry.track_count > 1
-        ]
+        crowded = [i for i, video in enumerate(videos) if training and video.label and stored[i].entry.track_count > 1]
         jobs = [Job(videos[i].path, videos[i].original, videos[i].mask) for i in crowded]
         for i, found in zip(crowded, fill(self.store, jobs, self.workers, device), strict=True):
             stored[i] = found
@@ -144,9 +132,7 @@ class VideoDataModule(LightningDataModule):
         span, runs = self.recipe.span(self.length), []
         for number in forged_tracks(stored) if video.label else range(stored.entry.track_count):
             track = stored.entry.track(number)
-            within = (
-                [range(stored.original.rows[number])] if self._pairs(stored) and stored.original else None
-            )
+            within = [range(stored.original.rows[number])] if self._pairs(stored) and stored.original else None
             stretches = long_stretches(track, span, within)
             runs += [(number, rows) for rows in candidates(track, stretches, span, self.selection, self.zeta)]
         return runs
@@ -176,9 +162,7 @@ class VideoDataModule(LightningDataModule):
             usable = Counter(source.video.label for source in sources if source.runs)
             left_out = Counter(_why_unused(s) for s in sources if s.video.present and not s.runs)
             reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items())
-            summary = f"{usable[0]} real and {usable[1]} fake videos" + (
-                f" (left out: {reasons})" if reasons else ""
-            )
+            summary = f"{usable[0]} real and {usable[1]} fake videos" + (f" (left out: {reasons})" if reasons else "")
             log.info(f"{split}: {summary}")
             if split != "test" and not (usable[0] and (usable[1] or self.self_blend)):
                 raise DatasetError(
@@ -196,9 +180,7 @@ class VideoDataModule(LightningDataModule):
         on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type != "cpu"
         workers = min(self.workers or available_cores(), 8) if on_gpu else 0
         # A generator of its own keeps the loader from drawing on the random state that the detector uses.
-        return DataLoader(
-            dataset, num_workers=workers, pin_memory=on_gpu, generator=torch.Generator(), **options
-        )
+        return DataLoader(dataset, num_workers=workers, pin_memory=on_gpu, generator=torch.Generator(), **options)
 
     def train_dataloader(self) -> DataLoader:
         sources = [source for source in self.sources["train"] if source.runs]
@@ -219,9 +201,7 @@ class VideoDataModule(LightningDataModule):
     def _scoring_loader(self, split: str) -> DataLoader:
         sources = self.sources[split]
         # The classes alternate, so that a pass cut short by trainer.limit_val_batches still sees both.
-        by_class = (
-            [i for i, s in enumerate(sources) if s.runs and s.video.label == label] for label in (0, 1)
-        )
+        by_class = ([i for i, s in enumerate(sources) if s.runs and s.video.label == label] for label in (0, 1))
         scorable = [i for pair in zip_longest(*by_class) for i in pair if i is not None]
         rank, ranks = (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
         # A rank with no batch would miss a collective call and hang the others. It repeats a video, and the
@@ -236,11 +216,7 @@ class VideoDataModule(LightningDataModule):
         return self._scoring_loader("test")
 
     def on_after_batch_transfer(self, batch: ClipBatch | Chunk, dataloader_idx: int) -> ClipBatch | Chunk:
-        return (
-            self.augmenter(batch, self.recipe)
-            if isinstance(batch, ClipBatch)
-            else as_input(batch, self.recipe)
-        )
+        return self.augmenter(batch, self.recipe) if isinstance(batch, ClipBatch) else as_input(batch, self.recipe)
 
 
 def as_input(chunk: Chunk, recipe: Recipe) -> Chunk:

@@ -38,9 +38,7 @@ class Source:
         frames = read_crops(original.video(number) if original and kind == "original" else track.video, rows)
         blend = self.self_blend or kind == "self_blend"
         forged = bool(self.video.label) and kind == "itself"
-        maps = map_target(
-            self.map_sources if forged else (), self.annotation, self.stored, number, rows, frames
-        )
+        maps = map_target(self.map_sources if forged else (), self.annotation, self.stored, number, rows, frames)
         to_crop = np.linalg.inv(track.matrices[rows])
         landmarks = track.points[rows, 2:] @ to_crop[:, :2, :2].mT + to_crop[:, None, :2, 2]
         landmarks = torch.from_numpy(landmarks * 2 / frames.shape[-1] - 1).float()
@@ -74,11 +72,7 @@ class TrainingClips(Dataset[ClipBatch]):
 
 def runs_to_score(stored: Stored, recipe: Recipe, window: int, clip_length: int) -> list[tuple[int, range]]:
     tracks = map(stored.entry.track, range(stored.entry.track_count))
-    return [
-        (n, rows)
-        for n, track in enumerate(tracks)
-        for rows in recipe.rows_to_score(track, window, clip_length)
-    ]
+    return [(n, rows) for n, track in enumerate(tracks) for rows in recipe.rows_to_score(track, window, clip_length)]
 
 
 class _Piece(NamedTuple):

@@ -27,16 +27,12 @@ def sample(image: np.ndarray, matrix: np.ndarray, size: tuple[int, int], cubic: 
         ys = [y + c * u + d * v for u in (0, size[0]) for v in (0, size[1])]
         left = min(max(int(min(xs) - 2 * shrink), 0), image.shape[1] - 1)
         top = min(max(int(min(ys) - 2 * shrink), 0), image.shape[0] - 1)
-        image = image[
-            top : max(int(max(ys) + 2 * shrink), top + 1), left : max(int(max(xs) + 2 * shrink), left + 1)
-        ]
+        image = image[top : max(int(max(ys) + 2 * shrink), top + 1), left : max(int(max(xs) + 2 * shrink), left + 1)]
         # The blur grows smoothly with the zoom: a step in sharpness would look like a forgery.
         variance, step = 0.16 * (shrink**2 - 1), 1
         while shrink >= 4 * step and min(image.shape[:2]) >= 2:
             height, width = image.shape[0] // 2, image.shape[1] // 2
-            image = cv2.resize(
-                image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA
-            )
+            image = cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
             variance, step = variance - 0.25 * step**2, 2 * step
         image = cv2.GaussianBlur(image, (0, 0), variance**0.5 / step)
         a, b, c, d, x, y = a / step, b / step, c / step, d / step, (x - left) / step, (y - top) / step
@@ -49,9 +45,7 @@ def sample(image: np.ndarray, matrix: np.ndarray, size: tuple[int, int], cubic: 
 def _yuv_to_rgb(colorspace: int, full_range: bool) -> np.ndarray:
     kr, kb = _LUMA_WEIGHTS.get(colorspace, _BT601)
     kg = 1 - kr - kb
-    mix = np.array(
-        [[1, 0, 2 - 2 * kr], [1, (2 * kb - 2) * kb / kg, (2 * kr - 2) * kr / kg], [1, 2 - 2 * kb, 0]]
-    )
+    mix = np.array([[1, 0, 2 - 2 * kr], [1, (2 * kb - 2) * kb / kg, (2 * kr - 2) * kr / kg], [1, 2 - 2 * kb, 0]])
     if not full_range:
         mix = mix * [255 / 219, 255 / 224, 255 / 224]
     return np.column_stack([mix, -mix @ [0 if full_range else 16, 128, 128]]).astype(np.float32)

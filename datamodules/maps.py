@@ -35,18 +35,13 @@ def excess_difference(fake: Tensor, original: Tensor) -> Tensor:
 def _annotated(file: Path, stored: Stored, number: int, rows: Sequence[int], size: int) -> Tensor:
     with np.load(file) as saved:
         if saved.get("format") != ANNOTATION_FORMAT or "maps" not in saved or saved["maps"].ndim != 3:
-            raise DatasetError(
-                f"{file} must hold `format` = {ANNOTATION_FORMAT} and `maps` (frames, height, width)."
-            )
+            raise DatasetError(f"{file} must hold `format` = {ANNOTATION_FORMAT} and `maps` (frames, height, width).")
         volume = saved["maps"]
     entry, maps = stored.entry, np.zeros((len(rows), 1, MAP_PX, MAP_PX), np.float32)
     track = entry.track(number)
     to_volume = affine(volume.shape[2] / entry.width, volume.shape[1] / entry.height)
     for i, row in enumerate(rows):
-        if (
-            track.frames[row] < len(volume)
-            and (painted := volume[track.frames[row]].astype(np.float32)).any()
-        ):
+        if track.frames[row] < len(volume) and (painted := volume[track.frames[row]].astype(np.float32)).any():
             matrix = to_volume @ track.matrices[row] @ affine(size / MAP_PX, size / MAP_PX)
             maps[i, 0] = sample(painted / painted.max(), matrix, (MAP_PX, MAP_PX))
     return torch.from_numpy(maps)

@@ -15,9 +15,7 @@ def _evidence(stored: Stored, number: int) -> float:
         return 0.0
     rows = np.linspace(0, companion.rows[number] - 1, 4).astype(int).tolist()
     crops = read_crops(companion.video(number), rows)
-    shown = (
-        crops if stored.mask else excess_difference(read_crops(stored.entry.track(number).video, rows), crops)
-    )
+    shown = crops if stored.mask else excess_difference(read_crops(stored.entry.track(number).video, rows), crops)
     quarter = shown.shape[-1] // 4  # the middle only: a neighbour's face may reach into the margin
     return float(shown[..., quarter:-quarter, quarter:-quarter].float().mean())
 
@@ -30,8 +28,4 @@ def forged_tracks(stored: Stored) -> list[int]:
     if stored.entry.track_count <= 1:
         return list(range(stored.entry.track_count))
     evidence = [_evidence(stored, number) for number in range(stored.entry.track_count)]
-    return [
-        number
-        for number, value in enumerate(evidence)
-        if value > max(_SHARE_OF_STRONGEST * max(evidence), 0.1)
-    ]
+    return [number for number, value in enumerate(evidence) if value > max(_SHARE_OF_STRONGEST * max(evidence), 0.1)]

@@ -24,9 +24,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         check_choice("data.eval_selection", self.eval_selection, ("sliding", *SELECTIONS))
-        if not (
-            32 <= self.size <= 1024 and 0.25 <= self.crop <= 1 and self.frame_step >= 1 and self.zeta > 0
-        ):
+        if not (32 <= self.size <= 1024 and 0.25 <= self.crop <= 1 and self.frame_step >= 1 and self.zeta > 0):
             raise TellframeError(
                 "data.size must be from 32 to 1024, data.crop from 0.25 to 1, and data.frame_step and data.zeta "
                 f"above 0. They are {self.size}, {self.crop}, {self.frame_step} and {self.zeta}."
@@ -48,19 +46,13 @@ class Recipe:
         runs = candidates(track, long_stretches(track, span), span, self.eval_selection, self.zeta)
         if not runs:
             return []
-        rng = np.random.default_rng(
-            int(track.points.sum()) % 2**32
-        )  # the same clip, wherever the video is scored
+        rng = np.random.default_rng(int(track.points.sum()) % 2**32)  # the same clip, wherever the video is scored
         return [draw(runs, span, rng)[1][:: self.frame_step]]
 
     def scale(self, images: Tensor, size: int) -> Tensor:
         """Resize (N, C, H, W) floats so that the share `crop` of them is `size` pixels wide."""
         side = size + 2 * round((size / self.crop - size) / 2)
-        return (
-            images
-            if images.shape[-1] == side
-            else F.interpolate(images, side, mode="bilinear", antialias=True)
-        )
+        return images if images.shape[-1] == side else F.interpolate(images, side, mode="bilinear", antialias=True)
 
     def view(self, images: Tensor, size: int | None = None) -> Tensor:
         """The middle of (N, C, H, W) float crops, as the detector sees it when scoring."""

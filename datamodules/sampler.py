@@ -51,7 +51,5 @@ class BalancedSampler:
                 draws += [Draw(fake, seed, "original"), Draw(fake, seed)]
             else:
                 draws += [Draw(next(reals), seed), Draw(fake, seed)]
-        for start in range(
-            self.rank * self.batch_size, len(self) * self.world_size, self.world_size * self.batch_size
-        ):
+        for start in range(self.rank * self.batch_size, len(self) * self.world_size, self.world_size * self.batch_size):
             yield from draws[start : start + self.batch_size]

@@ -27,9 +27,7 @@ def calm_clip(motion: np.ndarray, stretches: list[range], span: int, zeta: float
 def long_stretches(track: Track, span: int, within: list[range] | None = None) -> list[range]:
     """The unbroken runs of at least `span` rows, cut down to `within` if that is given."""
     limits = [range(len(track.frames))] if within is None else within
-    runs = (
-        range(max(a, part.start), min(b, part.stop)) for a, b in track.stretches.tolist() for part in limits
-    )
+    runs = (range(max(a, part.start), min(b, part.stop)) for a, b in track.stretches.tolist() for part in limits)
     return [run for run in runs if len(run) >= span]
 
 
@@ -37,9 +35,7 @@ def candidates(track: Track, stretches: list[range], span: int, selection: str, 
     """The runs of rows from which `selection` lets a clip of `span` rows be taken."""
     if not stretches or selection == "random":
         return stretches
-    return [
-        calm_clip(track.motion, stretches, span, zeta) if selection == "adaptive" else stretches[0][:span]
-    ]
+    return [calm_clip(track.motion, stretches, span, zeta) if selection == "adaptive" else stretches[0][:span]]
 
 
 def draw(runs: list[range], span: int, rng: np.random.Generator) -> tuple[int, range]:

@@ -22,16 +22,12 @@ def _mask(landmarks: Tensor, size: int, region: str, rng: np.random.Generator) -
     down = (on_face.real - centre - rng.uniform(-0.1, 0.1)) / (half_height * rng.uniform(0.75, 1.15))
     across = on_face.imag / (half_width * rng.uniform(0.75, 1.15))
     angle = torch.atan2(down, across)
-    edge = 1 + sum(
-        rng.normal(0, 0.04) * torch.cos(k * angle + rng.uniform(0, 2 * np.pi)) for k in (2, 3, 4, 5)
-    )
+    edge = 1 + sum(rng.normal(0, 0.04) * torch.cos(k * angle + rng.uniform(0, 2 * np.pi)) for k in (2, 3, 4, 5))
     inside = ((edge - torch.hypot(down, across)) / rng.uniform(0.06, 0.4) + 0.5).clamp(0, 1)
     return (inside * inside * (3 - 2 * inside))[:, None]
 
 
-def self_blend(
-    frames: Tensor, landmarks: Tensor, seed: int, region: str | None = None
-) -> tuple[Tensor, Tensor]:
+def self_blend(frames: Tensor, landmarks: Tensor, seed: int, region: str | None = None) -> tuple[Tensor, Tensor]:
     """Forge (T, 3, H, W) floats in 0..1. Returns them and the (T, 1, H, W) mask.
 
     Everything is drawn once for the clip. Only a slow drift and a faint flicker differ between frames.
@@ -48,16 +44,12 @@ def self_blend(
     else:
         altered = frames + rng.uniform(0.3, 1.2) * (frames - gaussian_blur(frames, size / 256))
     zoom, shift = rng.uniform(0.95, 1.05, 2), rng.uniform(-0.05, 0.05, 2)
-    drift = 0.006 * np.sin(
-        np.arange(count)[:, None] * rng.uniform(0.1, 0.5, 2) + rng.uniform(0, 2 * np.pi, 2)
-    )
+    drift = 0.006 * np.sin(np.arange(count)[:, None] * rng.uniform(0.1, 0.5, 2) + rng.uniform(0, 2 * np.pi, 2))
     matrices = np.concatenate([np.tile(np.diag(zoom), (count, 1, 1)), (shift + drift)[..., None]], axis=2)
     # Now and then the altered copy is the surroundings, so that "softer" or "tinted" alone does not mean fake.
     inner, outer = (altered, frames) if rng.random() < 0.75 else (frames, altered)
     strength = min(rng.uniform(0.4, 1.5), 1.0)
     flicker = rng.normal(1, 0.005, (count, 1, 1, 1))
 
-    inner = warp(inner, matrices, size, "bicubic") * frames.new_tensor(gain * flicker) + frames.new_tensor(
-        offset
-    )
+    inner = warp(inner, matrices, size, "bicubic") * frames.new_tensor(gain * flicker) + frames.new_tensor(offset)
     return torch.lerp(outer, inner, strength * mask).clamp(0, 1), mask

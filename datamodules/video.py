@@ -48,13 +48,9 @@ def open_local(path: Path) -> InputContainer:
 
 def _check_limits(width: float, height: float, length_s: float) -> None:
     if max(width, height) > MAX_SIDE_PX:
-        raise VideoError(
-            "too_large", f"{width:.0f}x{height:.0f} is past the limit of {MAX_SIDE_PX} px a side"
-        )
+        raise VideoError("too_large", f"{width:.0f}x{height:.0f} is past the limit of {MAX_SIDE_PX} px a side")
     if length_s > MAX_LENGTH_S:
-        raise VideoError(
-            "too_long", f"{length_s / 3600:.1f} hours is past the limit of {MAX_LENGTH_S // 3600}"
-        )
+        raise VideoError("too_long", f"{length_s / 3600:.1f} hours is past the limit of {MAX_LENGTH_S // 3600}")
 
 
 def _as_shown(picture: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[tuple[int, int], np.ndarray]:

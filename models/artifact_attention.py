@@ -18,9 +18,7 @@ class _Residual(nn.Module):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.body = nn.Sequential(
-            _separable(inputs, outputs), nn.ReLU(inplace=True), _separable(outputs, outputs)
-        )
+        self.body = nn.Sequential(_separable(inputs, outputs), nn.ReLU(inplace=True), _separable(outputs, outputs))
         self.shortcut = nn.Identity() if inputs == outputs else nn.Conv2d(inputs, outputs, 1)
 
     def forward(self, features: Tensor) -> Tensor:
@@ -40,9 +38,7 @@ class FixedGaussian(nn.Module):
     """The same central blob for every frame: the ablation, and the mark that learned maps have to beat."""
 
     def forward(self, frames: Tensor) -> Tensor:
-        return to_distribution(gaussian_log_map(frames.shape[-1] // 4, frames.device)).expand(
-            len(frames), -1, -1, -1
-        )
+        return to_distribution(gaussian_log_map(frames.shape[-1] // 4, frames.device)).expand(len(frames), -1, -1, -1)
 
 
 class ArtifactAttention(nn.Module):

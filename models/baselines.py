@@ -38,9 +38,7 @@ class Meso4(Network):
         super().__init__()
         self.blocks = meso_blocks(3)
         hidden = nn.Linear(16 * (size // 64) ** 2, 16)
-        self.head = nn.Sequential(
-            nn.Dropout(0.5), hidden, nn.LeakyReLU(0.1), nn.Dropout(0.5), nn.Linear(16, 1)
-        )
+        self.head = nn.Sequential(nn.Dropout(0.5), hidden, nn.LeakyReLU(0.1), nn.Dropout(0.5), nn.Linear(16, 1))
 
     @property
     def cam_layer(self) -> nn.Module:

@@ -40,9 +40,7 @@ class CariNet(FrameClassifier):
         state = torch.load(checkpoint, map_location="cpu", weights_only=True)["state_dict"]
         state = {name.removeprefix(prefix): value for name, value in state.items() if name.startswith(prefix)}
         if not state or not isinstance(self.attention, ArtifactAttention):
-            raise ValueError(
-                f"attention_from needs a learned attention module, both here and in {checkpoint}"
-            )
+            raise ValueError(f"attention_from needs a learned attention module, both here and in {checkpoint}")
         self.attention.load_state_dict(state)
         self.attention.requires_grad_(False).eval()
 

@@ -32,9 +32,7 @@ class ChunkScores(NamedTuple):
 
 
 class Detector(LightningModule):
-    def __init__(
-        self, network: Network, optimisation: Optimisation | None = None, control: str | None = None
-    ) -> None:
+    def __init__(self, network: Network, optimisation: Optimisation | None = None, control: str | None = None) -> None:
         super().__init__()
         self.network = network
         self.optimisation = optimisation or Optimisation()
@@ -72,11 +70,7 @@ class Detector(LightningModule):
         steps = self.trainer.estimated_stepping_batches
 
         def cosine(step: int) -> float:
-            return (
-                min((step + 1) / (how.warmup * steps + 1), 1)
-                * (1 + math.cos(math.pi * min(step / steps, 1)))
-                / 2
-            )
+            return min((step + 1) / (how.warmup * steps + 1), 1) * (1 + math.cos(math.pi * min(step / steps, 1))) / 2
 
         return {
             "optimizer": optimizer,

@@ -27,9 +27,7 @@ class FInfer(Network):
         super().__init__()
         targets_before = {"CBP": 0, "PBC": t, "PFBC": t // 2}.get(way.upper())
         if targets_before is None or min(s, t) < 1:
-            raise ValueError(
-                f"way must be CBP, PBC or PFBC, and s and t at least 1; they are {way!r}, {s} and {t}"
-            )
+            raise ValueError(f"way must be CBP, PBC or PFBC, and s and t at least 1; they are {way!r}, {s} and {t}")
         self.window, self.contrast = s + t, contrast
         self.sources = list(range(targets_before, targets_before + s))
         self.targets = [place for place in range(s + t) if place not in self.sources]

@@ -40,9 +40,7 @@ def _imitate(stem: nn.Module, teacher: nn.Module, steps: int = 300) -> None:
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.03, total_steps=steps)
     for _ in range(steps):
         # As in photographs, coarse detail is stronger than fine, and brightness varies more than colour.
-        layers = (
-            (torch.randn(8, 1, n, n) + 0.35 * torch.randn(8, 3, n, n)) / n**0.6 for n in (1, 3, 6, 12, 24)
-        )
+        layers = ((torch.randn(8, 1, n, n) + 0.35 * torch.randn(8, 3, n, n)) / n**0.6 for n in (1, 3, 6, 12, 24))
         images = torch.stack([F.interpolate(layer, 24, mode="bilinear") for layer in layers]).sum(dim=0)
         with torch.no_grad():
             wanted = teacher(images)

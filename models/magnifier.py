@@ -42,9 +42,7 @@ class Manipulator(nn.Module):
 
     def __init__(self, shape_channels: int) -> None:
         super().__init__()
-        self.slope_filters = nn.Parameter(
-            0.05 * torch.randn(2, shape_channels, 1, SLOPE_KERNEL, SLOPE_KERNEL)
-        )
+        self.slope_filters = nn.Parameter(0.05 * torch.randn(2, shape_channels, 1, SLOPE_KERNEL, SLOPE_KERNEL))
         self.log_window_cells = nn.Parameter(torch.zeros(()))
         self.log_damping = nn.Parameter(torch.tensor([1e-5, 1e-2]).log())
 
@@ -157,9 +155,7 @@ def _cancel_bicubic_bias(shift: Tensor) -> Tensor:
 
 def _check_inputs(frames: Tensor, gate: Tensor) -> None:
     if frames.ndim != 4 or frames.shape[1] != 3 or not frames.is_floating_point():
-        raise ValueError(
-            f"Frames must be floats of shape (N, 3, H, W), not {frames.dtype} {tuple(frames.shape)}."
-        )
+        raise ValueError(f"Frames must be floats of shape (N, 3, H, W), not {frames.dtype} {tuple(frames.shape)}.")
     expected = (len(frames), 1, *frames.shape[2:])
     if gate.shape != expected:
         raise ValueError(f"The gate must have shape {expected}, not {tuple(gate.shape)}.")
@@ -168,9 +164,7 @@ def _check_inputs(frames: Tensor, gate: Tensor) -> None:
 def save_magnifier(magnifier: Magnifier, path: Path) -> None:
     state = {name: tensor.cpu() for name, tensor in magnifier.state_dict().items()}
     path.parent.mkdir(parents=True, exist_ok=True)
-    torch.save(
-        {"format_version": FORMAT_VERSION, "arguments": magnifier.arguments, "state_dict": state}, path
-    )
+    torch.save({"format_version": FORMAT_VERSION, "arguments": magnifier.arguments, "state_dict": state}, path)
 
 
 def load_magnifier(path: Path | None = None) -> Magnifier:

@@ -73,9 +73,7 @@ def _read(path: Path) -> dict[str, Any]:
     except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError):
         saved = None
     if not isinstance(saved, dict) or "tellframe" not in saved:
-        raise TellframeError(
-            f"{path} is damaged, or is not a tellframe detector's checkpoint. {HOW_TO_TRAIN}"
-        )
+        raise TellframeError(f"{path} is damaged, or is not a tellframe detector's checkpoint. {HOW_TO_TRAIN}")
     if saved["tellframe"]["format"] > CHECKPOINT_FORMAT:
         raise TellframeError(f"{path} was written by a newer tellframe. Upgrade to open it.")
     return saved
@@ -86,21 +84,15 @@ def load_checkpoint(path: Path | str) -> Checkpoint:
     saved = _read(path)
     card = saved["tellframe"]
     if card["calibration"] is None:
-        raise TellframeError(
-            f"{path} was saved before any validation, so it has no threshold. Train for longer."
-        )
+        raise TellframeError(f"{path} was saved before any validation, so it has no threshold. Train for longer.")
     try:
         network = _build(card["model"])
-        network.load_state_dict(
-            {name.removeprefix("network."): value for name, value in saved["state_dict"].items()}
-        )
+        network.load_state_dict({name.removeprefix("network."): value for name, value in saved["state_dict"].items()})
     except (ImportError, AttributeError, TypeError, ValueError, RuntimeError) as error:
         raise TellframeError(f"The network in {path} cannot be built here: {error}") from None
     calibration, trained_on = Calibration(**card["calibration"]), TrainedOn(**card["trained_on"])
     recipe = Recipe.from_dict(card["recipe"])
-    return Checkpoint(
-        path, network.eval(), recipe, card["clip_length"], calibration, trained_on, card["model"]
-    )
+    return Checkpoint(path, network.eval(), recipe, card["clip_length"], calibration, trained_on, card["model"])
 
 
 def record_error_rates(path: Path, calibration: Calibration) -> None:
@@ -124,9 +116,7 @@ class CheckpointCard(Callback):
     def __init__(self, model: dict[str, Any], metrics: DetectionMetrics) -> None:
         self.model, self.metrics = model, metrics
 
-    def on_save_checkpoint(
-        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
-    ) -> None:
+    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         data, calibration = self.metrics.data, self.metrics.calibration
         videos = [source.video for source in data.sources["train"] if source.runs]
         fakes = [video for video in videos if video.label and data.self_blend < 1]

@@ -16,6 +16,15 @@ COMMANDS = {
     "detect": ("detect_command", "is this video forged? VIDEO... --checkpoint FILE [--report DIR]"),
     "caricature": ("caricature", "amplify a fake's artifacts: VIDEO --checkpoint FILE --out FILE"),
     "profile": ("profiling", "each model's parameters, Multi-Adds and speed"),
+    "audit": ("audit", "check a data set for leaks and shortcuts: data=NAME data.root=DIR"),
+    "reproduce": ("reproduce", "run the jobs for one of the papers' tables"),
+    "compare": ("compare", "test whether two runs differ on the same videos"),
+    "analyze": ("analyze", "entropies, correlations and motion, as in the ADA-FInfer paper"),
+    "search": ("search", "search settings with Optuna, with no network"),
+    "rank": ("rank", "rank a sweep's trials on validation"),
+    "dashboard": ("dashboard", "create the W&B dashboard in your project"),
+    "annotate": ("annotate", "collect artifact maps painted by people"),
+    "study": ("study", "run and analyse a real-or-fake viewer study"),
 }
 
 

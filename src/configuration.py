@@ -35,16 +35,12 @@ def _for_hydra(argument: str, sweeping: bool) -> str:
 def leaves(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """The dotted names and values of a nested dict."""
     for key, value in node.items():
-        yield from (
-            leaves(value, f"{prefix}{key}.") if isinstance(value, dict) else [(f"{prefix}{key}", value)]
-        )
+        yield from (leaves(value, f"{prefix}{key}.") if isinstance(value, dict) else [(f"{prefix}{key}", value)])
 
 
 def _no_such_option(name: str, known: list[str], hint: str) -> TellframeError:
     close = difflib.get_close_matches(name, known, n=3)
-    return TellframeError(
-        f"There is no option {name}. " + (f"Did you mean {' or '.join(close)}?" if close else hint)
-    )
+    return TellframeError(f"There is no option {name}. " + (f"Did you mean {' or '.join(close)}?" if close else hint))
 
 
 def _explain(error: Exception, config_name: str) -> TellframeError:
@@ -60,9 +56,7 @@ def _explain(error: Exception, config_name: str) -> TellframeError:
             config = hydra.compose(config_name, [g for g in groups if not g.startswith(f"{match[1]}=")])
         known = [name for name, _ in leaves(OmegaConf.to_container(config))] + ["experiment", "data", "model"]
         return _no_such_option(match[1], [name for name in known if name != match[1]], "--help lists them.")
-    return TellframeError(
-        f"{str(error).splitlines()[0]}\nOptions are written name=value, and --help lists them."
-    )
+    return TellframeError(f"{str(error).splitlines()[0]}\nOptions are written name=value, and --help lists them.")
 
 
 def check_options(prefix: str, given: DictConfig, function: Callable[..., Any]) -> None:
@@ -84,9 +78,7 @@ def build(config: DictConfig, name: str) -> Any:
     except InstantiationException as error:
         if isinstance(error.__cause__, TellframeError):
             raise error.__cause__ from None
-        raise TellframeError(
-            f"The {name} cannot be built from these settings: {error.__cause__ or error}"
-        ) from None
+        raise TellframeError(f"The {name} cannot be built from these settings: {error.__cause__ or error}") from None
 
 
 def run_with_hydra(config_name: str, task: Callable[[DictConfig], Any]) -> None:

@@ -11,9 +11,7 @@ def task(config: DictConfig) -> None:
         evaluate,
     )  # late, so that --help and a mistyped option do not wait for torch
 
-    evaluate(
-        config, {override.lstrip("+").partition("=")[0] for override in HydraConfig.get().overrides.task}
-    )
+    evaluate(config, {override.lstrip("+").partition("=")[0] for override in HydraConfig.get().overrides.task})
 
 
 def main() -> None:

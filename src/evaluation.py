@@ -26,23 +26,17 @@ def evaluate(config: DictConfig, typed: Collection[str] = ()) -> dict[str, Any]:
     checkpoint = load_checkpoint(config.checkpoint)
     network = checkpoint.network
     if config.control == "other_source" and len(network.judged) == network.window:
-        raise TellframeError(
-            "control=other_source needs a detector that predicts from source frames, as FInfer does."
-        )
+        raise TellframeError("control=other_source needs a detector that predicts from source frames, as FInfer does.")
     for name, value in leaves({"data": asdict(checkpoint.recipe) | {"clip_length": checkpoint.clip_length}}):
         if name not in typed:
             OmegaConf.update(config, name, value)
     if config.data.size != checkpoint.recipe.size:
-        raise TellframeError(
-            f"This checkpoint's network takes data.size={checkpoint.recipe.size}. Leave it unset."
-        )
+        raise TellframeError(f"This checkpoint's network takes data.size={checkpoint.recipe.size}. Leave it unset.")
 
     data = build(config, "data")
     data.window, data.strangers = network.window, config.control == "other_source"
     data.test_on(config.split)
-    run = RunFolder(
-        config, {"videos": fingerprint(data.splits["test"]), "checkpoint": sha256(checkpoint.path)}
-    )
+    run = RunFolder(config, {"videos": fingerprint(data.splits["test"]), "checkpoint": sha256(checkpoint.path)})
     measures = Measures(data, checkpoint.calibration)
     trainer = make_trainer(config, run, measures.callbacks)
     results = run_test(trainer, Detector(network, control=config.control), measures, run)

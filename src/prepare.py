@@ -14,9 +14,7 @@ def task(config: DictConfig) -> None:
     for video, entry in zip(videos, entries, strict=True):
         if entry.status != "ok" or entry.damage:
             print(f"{video.name}: {entry.reason or entry.damage}")
-    counts = ", ".join(
-        f"{count} {status}" for status, count in Counter(e.status for e in entries).most_common()
-    )
+    counts = ", ".join(f"{count} {status}" for status, count in Counter(e.status for e in entries).most_common())
     tracks = sum(entry.track_count for entry in entries)
     print(f"{len(videos)} videos ({counts}), {tracks} tracks, in {data.store.folder}")
 

@@ -24,9 +24,7 @@ def _digest(value: object) -> str:
 
 def fingerprint(videos: list[Video]) -> str:
     """Changes when a video is added, removed, relabelled, or replaced by one of another size."""
-    return _digest([(v.name, v.label, v.split, v.path.is_file() and v.path.stat().st_size) for v in videos])[
-        :16
-    ]
+    return _digest([(v.name, v.label, v.split, v.path.is_file() and v.path.stat().st_size) for v in videos])[:16]
 
 
 def _identity(record: dict[str, Any]) -> dict[str, Any]:
@@ -45,15 +43,11 @@ class RunFolder:
             self.path / "checkpoints" / "best.ckpt",
             self.path / "checkpoints" / "last.ckpt",
         )
-        if any(
-            file.exists() for file in (self.metrics_file, self.path / "predictions.csv", self.best.parent)
-        ):
+        if any(file.exists() for file in (self.metrics_file, self.path / "predictions.csv", self.best.parent)):
             self._check_owner()
 
     def _check_owner(self) -> None:
-        saved: Any = (
-            OmegaConf.to_container(OmegaConf.load(self.config_file)) if self.config_file.is_file() else {}
-        )
+        saved: Any = OmegaConf.to_container(OmegaConf.load(self.config_file)) if self.config_file.is_file() else {}
         theirs, ours = _identity(saved), _identity(self.record)
         if changed := sorted(name for name in theirs | ours if theirs.get(name) != ours.get(name)):
             raise TellframeError(

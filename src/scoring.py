@@ -17,9 +17,7 @@ class VideoScores:
 
     def add(self, track: int, rows: Tensor, logits: Tensor) -> None:
         if not logits.isfinite().all():
-            raise TellframeError(
-                "The detector's scores are not numbers: its training diverged. Lower optim.lr."
-            )
+            raise TellframeError("The detector's scores are not numbers: its training diverged. Lower optim.lr.")
         if track not in self._sums:
             self._sums[track] = np.zeros((2, len(self.entry.track(track).frames)))
         totals, counts = self._sums[track]

@@ -24,9 +24,7 @@ def _loggers(config: DictConfig, run: RunFolder) -> list[Logger]:
     if config.wandb.mode != "disabled":
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         os.environ.setdefault("WANDB_SILENT", str(config.wandb.mode == "offline").lower())
-        loggers.append(
-            WandbLogger(name=run.path.name, save_dir=run.path, config=run.record, **plain(config.wandb))
-        )
+        loggers.append(WandbLogger(name=run.path.name, save_dir=run.path, config=run.record, **plain(config.wandb)))
     return loggers
 
 

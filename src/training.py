@@ -37,15 +37,11 @@ def _train_detector(config: DictConfig, data: VideoDataModule, run: RunFolder) -
     data.window = detector.network.window
     measures, keepers = Measures(data), _keepers(config, run)
     metrics = measures.detection
-    trainer = make_trainer(
-        config, run, [*measures.callbacks, CheckpointCard(plain(config.model), metrics), *keepers]
-    )
+    trainer = make_trainer(config, run, [*measures.callbacks, CheckpointCard(plain(config.model), metrics), *keepers])
 
     data.setup("fit")
     started = time.monotonic()
-    trainer.fit(
-        detector, datamodule=data, ckpt_path=run.last if run.last.is_file() else None, weights_only=True
-    )
+    trainer.fit(detector, datamodule=data, ckpt_path=run.last if run.last.is_file() else None, weights_only=True)
     results: dict[str, Any] = {
         "train/seconds": round(time.monotonic() - started, 1),
         "generated_data": data.generated,
@@ -74,9 +70,7 @@ def _train_module(config: DictConfig, data: LightningDataModule, run: RunFolder)
     """For a model that is a LightningModule of its own, as the magnifier is."""
     module: LightningModule = build(config, "model")
     trainer = make_trainer(config, run, _keepers(config, run))
-    trainer.fit(
-        module, datamodule=data, ckpt_path=run.last if run.last.is_file() else None, weights_only=True
-    )
+    trainer.fit(module, datamodule=data, ckpt_path=run.last if run.last.is_file() else None, weights_only=True)
     results = {name: float(value) for name, value in trainer.callback_metrics.items()}
     finish(trainer, run, results)
     return results

@@ -4,6 +4,7 @@ Set TELLFRAME_TEST_CACHE to a folder to keep them between runs while you work.
 """
 
 import os
+import shutil
 from pathlib import Path
 
 os.environ.update(OMP_NUM_THREADS="1", WANDB_MODE="offline", WANDB_ERROR_REPORTING="false")
@@ -61,3 +62,15 @@ def samples():
     if not os.environ.get("TELLFRAME_SAMPLES"):
         pytest.skip("TELLFRAME_SAMPLES is not set")
     return Path(os.environ["TELLFRAME_SAMPLES"])
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Headless Chromium, driven by Playwright."""
+    from playwright.sync_api import sync_playwright
+
+    path = os.environ.get("TELLFRAME_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    if not path:
+        pytest.skip("no chromium on PATH, and TELLFRAME_CHROMIUM is not set")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])

@@ -12,9 +12,7 @@ COMMAND = str(Path(sys.executable).with_name("tellframe"))
 
 def tellframe(*arguments, check=True, **options):
     """The installed command, in a process of its own."""
-    done = subprocess.run(
-        [COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=900, **options
-    )
+    done = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=900, **options)
     assert not check or done.returncode == 0, done.stderr[-3000:]
     return done
 

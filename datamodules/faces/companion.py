@@ -25,9 +25,7 @@ def _register(frame: Frame, entry: Entry) -> np.ndarray:
     return guesses[int(np.argmin(errors))]
 
 
-def crop_along(
-    frames: Iterable[Frame], entry: Entry, folder: Path, settings: FaceSettings, is_mask: bool
-) -> list[int]:
+def crop_along(frames: Iterable[Frame], entry: Entry, folder: Path, settings: FaceSettings, is_mask: bool) -> list[int]:
     """Write `track<N>.mp4` for each track of `entry`. Returns how many rows of each the video was long enough for."""
     rows_at = defaultdict(list)
     for number, track in enumerate(entry.tracks):

@@ -14,9 +14,7 @@ _JUMP = 0.2  # of `face_change`
 
 def likeness(a: np.ndarray, b: np.ndarray) -> float:
     """The correlation of two pictures, from -1 to 1, whatever their brightness and contrast."""
-    x, y = (
-        (image - image.mean(axis=(0, 1))).ravel() for image in (a.astype(np.float32), b.astype(np.float32))
-    )
+    x, y = ((image - image.mean(axis=(0, 1))).ravel() for image in (a.astype(np.float32), b.astype(np.float32)))
     return float(x @ y / (np.sqrt((x @ x) * (y @ y)) + 1e-6))
 
 

@@ -62,7 +62,5 @@ class Entry:
     def load(cls, folder: Path) -> Self:
         facts = json.loads((folder / "entry.json").read_text())
         if facts.pop("format") > STORE_FORMAT:
-            raise TellframeError(
-                f"{folder} was written by a newer tellframe. Upgrade, or set another data.cache."
-            )
+            raise TellframeError(f"{folder} was written by a newer tellframe. Upgrade, or set another data.cache.")
         return cls(folder, **facts)

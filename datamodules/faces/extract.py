@@ -39,9 +39,7 @@ class _TrackWriter:
         matrix = crop_matrix(points, self.settings)
         crop = frame.crop(matrix, (self.settings.size,) * 2, cubic=True)
         self.video.write(crop)
-        grey = cv2.resize(
-            cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY), (2 * FLOW_PX,) * 2, interpolation=cv2.INTER_AREA
-        )
+        grey = cv2.resize(cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY), (2 * FLOW_PX,) * 2, interpolation=cv2.INTER_AREA)
         row = {"frames": frame.index, "times_s": frame.time_s, "points": points.astype(np.float32)}
         for name, value in (row | {"matrices": matrix, "sharpness": sharpness(grey)}).items():
             self.columns[name].append(value)
@@ -52,9 +50,7 @@ class _TrackWriter:
             self._measure_motion()
 
     def _measure_motion(self) -> None:
-        self.columns["motion"] += motion(
-            torch.from_numpy(np.stack(self.greys)).to(self.device) / 255
-        ).tolist()
+        self.columns["motion"] += motion(torch.from_numpy(np.stack(self.greys)).to(self.device) / 255).tolist()
         del self.greys[:-1]
 
     def finish(self, number: int) -> bool:
@@ -85,9 +81,7 @@ def _smooth_whole_tracks(faces: list[Faces], share: float) -> list[Faces]:
     return faces
 
 
-def extract_faces(
-    video: Path, folder: Path, settings: FaceSettings, device: str = "cpu", watch: Watch = iter
-) -> Entry:
+def extract_faces(video: Path, folder: Path, settings: FaceSettings, device: str = "cpu", watch: Watch = iter) -> Entry:
     """Write the tracks of `video` into `folder`. Raises VideoError if it cannot be read."""
     reader = VideoReader(video)
     tracked: Iterable[tuple[Frame, Faces]] = follow_faces(watch(reader), settings)
@@ -115,6 +109,4 @@ def extract_faces(
     else:
         status, reason = "no_face", f"there is no face, or it is too small (under {settings.min_face_px} px)"
     length_s = frame.time_s + 1 / reader.fps
-    return Entry(
-        folder, status, reason, reader.damage, frame.index + 1, length_s, frame.width, frame.height, kept
-    )
+    return Entry(folder, status, reason, reader.damage, frame.index + 1, length_s, frame.width, frame.height, kept)

@@ -21,9 +21,7 @@ def interpolate(known: dict[int, np.ndarray]) -> np.ndarray:
     frames = sorted(known)
     columns = np.stack([known[frame].ravel() for frame in frames], axis=1)
     every = np.arange(frames[0], frames[-1] + 1)
-    return np.stack([np.interp(every, frames, column) for column in columns], axis=1).reshape(
-        len(every), -1, 2
-    )
+    return np.stack([np.interp(every, frames, column) for column in columns], axis=1).reshape(len(every), -1, 2)
 
 
 def smooth(points: np.ndarray, window: int) -> np.ndarray:

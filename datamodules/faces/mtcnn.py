@@ -59,9 +59,7 @@ def _propose(image: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
     while (size := (sides * scale).round().astype(int)).min() >= 0.75 * _CELL_PX:
         level = cv2.resize(level, size.tolist(), interpolation=cv2.INTER_LINEAR)
         # The border lets a face that fills the picture be found.
-        offsets, odds = _networks().pnet(
-            _pixels(cv2.copyMakeBorder(level, 2, 2, 2, 2, cv2.BORDER_REPLICATE)[None])
-        )
+        offsets, odds = _networks().pnet(_pixels(cv2.copyMakeBorder(level, 2, 2, 2, 2, cv2.BORDER_REPLICATE)[None]))
         y, x = torch.where(odds[0, 1] > _THRESHOLD)
         cells = 2 * torch.stack([x, y, x, y], dim=1) + torch.tensor([0, 0, _CELL_PX, _CELL_PX]) - 2
         boxes.append((cells + _CELL_PX * offsets[0, :, y, x].T) / scale)
@@ -84,9 +82,7 @@ def scan(frame: Frame, min_face_px: int, known: list[np.ndarray]) -> list[np.nda
     if not len(boxes):
         return []
     squares = np.stack([_square(box, 24) for box in boxes.numpy().reshape(-1, 2, 2)])
-    offsets, odds = _networks().rnet(
-        _pixels(np.stack([sample(image, square, (24, 24)) for square in squares]))
-    )
+    offsets, odds = _networks().rnet(_pixels(np.stack([sample(image, square, (24, 24)) for square in squares])))
     unit = offsets.numpy().reshape(-1, 2, 2) + np.array([[0], [1]])
     found = (squares[:, None, :2, 2] + 24 * squares[:, :1, :1] * unit) * shrink
     order = nms(torch.from_numpy(found).float().flatten(1), odds[:, 1], 0.4)

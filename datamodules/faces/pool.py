@@ -72,17 +72,13 @@ def _outcome(store: FaceStore, future: Future) -> Stored:
         ) from None
 
 
-def fill(
-    store: FaceStore, jobs: Sequence[Job], workers: int | None = None, device: str = "cpu"
-) -> list[Stored]:
+def fill(store: FaceStore, jobs: Sequence[Job], workers: int | None = None, device: str = "cpu") -> list[Stored]:
     """What the store holds for each job, after doing the work that is missing. Flow runs on `device`."""
     results = {i: found for i, job in enumerate(jobs) if (found := store.find(job))}
     todo = [i for i in range(len(jobs)) if i not in results]
     if todo:
         context = multiprocessing.get_context("fork" if device == "cpu" else "spawn")  # CUDA cannot be forked
-        frames_done = context.Value(
-            "q", 0, lock=False
-        )  # no lock for a dying worker to hold; a rough count will do
+        frames_done = context.Value("q", 0, lock=False)  # no lock for a dying worker to hold; a rough count will do
         workers = min(workers or available_cores(), len(todo))
         pool = ProcessPool(workers, initializer=_start_worker, initargs=[frames_done], context=context)
         running: dict[Future, int] = {}

@@ -77,9 +77,7 @@ class _Tracker:
             track.runs = [{i: p for i, p in run.items() if i >= first - reach} for run in track.runs]
             track.runs = [run for run in track.runs if run]
             for run in track.runs:
-                for index, points in enumerate(
-                    smooth(interpolate(run), self.settings.smooth_frames), min(run)
-                ):
+                for index, points in enumerate(smooth(interpolate(run), self.settings.smooth_frames), min(run)):
                     if first <= index < first + count:
                         faces[index - first][track.number] = points
         self.tracks = [track for track in self.tracks if track.runs or not track.ended]

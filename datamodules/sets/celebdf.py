@@ -34,9 +34,7 @@ class CelebDF(VideoDataModule):
                 flag, name = [*line.strip().replace("\\", "/").split(maxsplit=1), ""][:2]
                 label = _LABELS.get(name.partition("/")[0])
                 if label is None or flag != str(1 - label):  # in this file, 1 means real
-                    raise DatasetError(
-                        f"Line {number} of {file} should be like '1 Celeb-real/a.mp4', not {line!r}."
-                    )
+                    raise DatasetError(f"Line {number} of {file} should be like '1 Celeb-real/a.mp4', not {line!r}.")
                 names[_key(name)] = name
         return names
 
@@ -67,7 +65,5 @@ class CelebDF(VideoDataModule):
             log.warning(f"Celeb-DF v2 has {_V2_VIDEOS} videos, and this partial copy has {len(found)}.")
         trained = {video.group for video in videos if video.split == "train"}
         if shared := sum(v.split == "test" and v.present and v.group in trained for v in videos):
-            log.warning(
-                f"In the official split, {shared} test videos share their source video with a training one."
-            )
+            log.warning(f"In the official split, {shared} test videos share their source video with a training one.")
         return videos

@@ -35,9 +35,7 @@ class FaceForensics(VideoDataModule):
 
     def list_videos(self) -> list[Video]:
         check_choice("data.quality", self.quality, ("raw", "c23", "c40"))
-        methods = {
-            split: self.methods if split == "train" else self.eval_methods or self.methods for split in SPLITS
-        }
+        methods = {split: self.methods if split == "train" else self.eval_methods or self.methods for split in SPLITS}
         folders = {"": f"original_sequences/youtube/{self.quality}/videos"}
         for method in methods["train"] + methods["test"]:
             check_choice("data.methods", method, METHODS)

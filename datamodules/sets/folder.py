@@ -21,9 +21,7 @@ class Folder(VideoDataModule):
         parents = [(None, self.root), *((path.name.lower(), path) for path in _named(self.root, *SPLITS))]
         folders = [(split, folder) for split, parent in parents for folder in _named(parent, "real", "fake")]
         if not folders:
-            raise DatasetError(
-                f"No real/ or fake/ in {self.root}. Set data.root to the folder that holds them."
-            )
+            raise DatasetError(f"No real/ or fake/ in {self.root}. Set data.root to the folder that holds them.")
         return [
             # A real and a fake of one name are taken to share their source, and stay in one split.
             Video(

@@ -25,21 +25,15 @@ class MapMetrics(Callback):
     ) -> None:
         if outputs.maps is not None:
             targets = batch.clip.maps[0]
-            both = [
-                compare_maps(maps, targets) for maps in (outputs.maps, FixedGaussian()(batch.clip.frames[0]))
-            ]
-            table = torch.stack(
-                [torch.stack([found[name] for name in _MEASURES], dim=1) for found in both], dim=1
-            )
+            both = [compare_maps(maps, targets) for maps in (outputs.maps, FixedGaussian()(batch.clip.frames[0]))]
+            table = torch.stack([torch.stack([found[name] for name in _MEASURES], dim=1) for found in both], dim=1)
             self._rows[batch.video].append(table[targets.flatten(1).any(dim=1)].cpu())
 
     on_test_batch_end = on_validation_batch_end
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         split = "test" if trainer.testing else "val"
-        means = merge_ranks(
-            {video: torch.cat(rows).mean(dim=0).tolist() for video, rows in self._rows.items()}
-        )
+        means = merge_ranks({video: torch.cat(rows).mean(dim=0).tolist() for video, rows in self._rows.items()})
         self._rows.clear()
         self._means[split] = torch.tensor(list(means.values()))
         pl_module.log_dict({k: v for k, v in self.summary(split).items() if k.endswith(_MEASURES)})

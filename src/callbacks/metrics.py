@@ -64,9 +64,7 @@ class DetectionMetrics(Callback):
         self, trainer: Trainer, module: Any, outputs: Any, batch: Any, *_: Any, **__: Any
     ) -> None:
         entry = self.data.sources["test" if trainer.testing else "val"][batch.video].stored.entry
-        self._scores.setdefault(batch.video, VideoScores(entry)).add(
-            batch.track, outputs.rows, outputs.logits
-        )
+        self._scores.setdefault(batch.video, VideoScores(entry)).add(batch.track, outputs.rows, outputs.logits)
 
     on_test_batch_end = on_validation_batch_end
 
@@ -82,16 +80,12 @@ class DetectionMetrics(Callback):
         if trainer.sanity_checking:
             return
         if len(set(videos.labels)) < 2:
-            raise TellframeError(
-                "Validation stopped before it saw both classes. Raise trainer.limit_val_batches."
-            )
+            raise TellframeError("Validation stopped before it saw both classes. Raise trainer.limit_val_batches.")
         self.calibration = Calibration.fit(videos.logits, videos.labels, frames.logits, frames.labels)
         logged = self._measure("val", videos, frames, intervals=False)
         loss = float(np.logaddexp(0, np.where(frames.labels, -frames.logits, frames.logits)).mean())
         # Small validation sets often tie on AUC, and the loss then decides.
-        pl_module.log_dict(
-            logged | {"val/loss": loss, "val/merit": logged["val/video_auc"] - 1e-4 * loss / (1 + loss)}
-        )
+        pl_module.log_dict(logged | {"val/loss": loss, "val/merit": logged["val/video_auc"] - 1e-4 * loss / (1 + loss)})
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._collect("test")
@@ -121,17 +115,13 @@ class DetectionMetrics(Callback):
             "real_videos": int((videos.labels == 0).sum()),
             "fake_videos": int(videos.labels.sum()),
             "frames": len(frames.labels),
-            "unscored_videos": sum(
-                not source.runs and source.video.present for source in self.data.sources[split]
-            )
+            "unscored_videos": sum(not source.runs and source.video.present for source in self.data.sources[split])
             + missing,
             "missing_videos": missing,
             "partial": any(not video.present for video in self.data.listed),
             "threshold": float(self.calibration.probability(self.calibration.threshold)),
         }
-        return self._measure(split, videos, frames, intervals=True) | {
-            f"{split}/{k}": v for k, v in counts.items()
-        }
+        return self._measure(split, videos, frames, intervals=True) | {f"{split}/{k}": v for k, v in counts.items()}
 
     def levels(self, split: str) -> tuple[Scored, Scored]:
         return by_level(self.data.sources[split], self.timelines.get(split, {}))
