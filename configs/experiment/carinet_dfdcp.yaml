@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - _carinet_paper
+  - override /data: dfdcp
+  - override /model: carinet
+
+name: carinet_dfdcp
