@@ -23,6 +23,10 @@ class VideoWriter:
         self._time_base = Fraction(1, fps)
         self._count = 0
 
+    def comment(self, text: str) -> None:
+        """Set the file's comment tag. Call it before the first frame."""
+        self._container.metadata["comment"] = text
+
     def write(self, rgb: np.ndarray) -> None:
         frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(rgb), format="rgb24")
         frame = self._reformatter.reformat(frame, format=self._stream.pix_fmt)

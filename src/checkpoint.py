@@ -49,6 +49,12 @@ class Checkpoint:
     trained_on: TrainedOn
     model: dict[str, Any]  # the network's config
 
+    @property
+    def span(self) -> int:
+        """The frames in a row that a face needs to be scored."""
+        sliding = self.recipe.eval_selection == "sliding"
+        return self.recipe.span(self.network.window if sliding else self.clip_length)
+
 
 def _build(node: Any) -> Any:
     """Make a network from its saved config. Hydra would call anything that a stranger's checkpoint names."""

@@ -9,8 +9,10 @@ import numpy as np
 
 from tellframe.datamodules.demo.filming import FPS, film
 from tellframe.datamodules.errors import DatasetError
+from tellframe.datamodules.video import open_local
 from tellframe.datamodules.writer import VideoWriter
 
+_MARK = "drawn by the tellframe demo generator"
 _TEST_SHARE = 0.3
 _TEST_LIST = "List_of_testing_videos.txt"
 _TITLE = b"tellframe demo data\n"
@@ -66,10 +68,10 @@ def _write_set(root: Path, sources: int, frames: int, seed: int) -> None:
         real, fake = f"id{source}_0000.mp4", f"id{source}_id{donor}_0000.mp4"
         person = first_person + source
         swapped = list(film(person, frames, forged=range(frames), donor=first_person + donor))
-        _write(root / "Celeb-real" / real, (rgb for rgb, _ in film(person, frames)))
-        _write(root / "Celeb-synthesis" / fake, (rgb for rgb, _ in swapped))
+        write_generated(root / "Celeb-real" / real, (rgb for rgb, _ in film(person, frames)))
+        write_generated(root / "Celeb-synthesis" / fake, (rgb for rgb, _ in swapped))
         masks = (cv2.convertScaleAbs(mask, alpha=255) for _, mask in swapped)
-        _write(root / "masks" / fake, (cv2.cvtColor(mask, cv2.COLOR_GRAY2RGB) for mask in masks))
+        write_generated(root / "masks" / fake, (cv2.cvtColor(mask, cv2.COLOR_GRAY2RGB) for mask in masks))
         if source >= first_test:
             test_lines += [f"1 Celeb-real/{real}\n", f"0 Celeb-synthesis/{fake}\n"]
     (root / _TEST_LIST).write_text("".join(test_lines))
@@ -78,11 +80,18 @@ def _write_set(root: Path, sources: int, frames: int, seed: int) -> None:
     # The face stays near the size of the others, so that its crop has the same sharpness and noise.
     forged = range(3 * FPS, round(5.5 * FPS))
     shots = film(first_person + 2 * sources, 8 * FPS, width=480, height=360, forged=forged, face_height=120)
-    _write(root / "partly-forged.mp4", (rgb for rgb, _ in shots), 480, 360)
+    write_generated(root / "partly-forged.mp4", (rgb for rgb, _ in shots), 480, 360)
 
 
-def _write(path: Path, frames: Iterable[np.ndarray], width: int = 256, height: int = 192) -> None:
+def write_generated(path: Path, frames: Iterable[np.ndarray], width: int = 256, height: int = 192) -> None:
+    """Write drawn frames, marked as the only kind of video on which a demo checkpoint may give a verdict."""
     # Without the grain tuning, x264 smooths away the noise whose absence gives a swap away.
     with VideoWriter(path, width, height, FPS, preset="superfast", tune="grain", crf="18") as writer:
+        writer.comment(_MARK)
         for rgb in frames:
             writer.write(rgb)
+
+
+def is_generated(video: Path) -> bool:
+    with open_local(video) as container:
+        return container.metadata.get("comment") == _MARK

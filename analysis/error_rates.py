@@ -1,0 +1,48 @@
+"""How often a threshold was wrong, and whether that is better than guessing."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from scipy.stats import binomtest, fisher_exact
+
+from tellframe.analysis.calibration import Calibration
+
+
+@dataclass(frozen=True)
+class Rate:
+    errors: int
+    videos: int
+    rate: float | None  # None if there were no videos
+    low: float  # the ends of the exact 95% interval, which takes the videos as independent
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.errors} of {self.videos} (95% interval {self.low:.0%} to {self.high:.0%})"
+
+
+@dataclass(frozen=True)
+class Threshold:
+    p_fake: float  # a score above it is called fake
+    measured_on: str  # "test", or "val", whose rates flatter a threshold that was chosen there
+    false_alarms: Rate
+    misses: Rate
+    beats_chance: bool  # fakes were flagged more often than reals, by Fisher's one-sided test at 5%
+
+
+def _rate(errors: int, videos: int) -> Rate:
+    if not videos:
+        return Rate(0, 0, None, 0.0, 1.0)
+    low, high = binomtest(errors, videos).proportion_ci()
+    return Rate(errors, videos, errors / videos, float(low), float(high))
+
+
+@cache
+def describe_threshold(fit: Calibration) -> Threshold:
+    flagged = [[fit.fakes - fit.misses, fit.misses], [fit.false_alarms, fit.reals - fit.false_alarms]]
+    return Threshold(
+        float(fit.probability(fit.threshold)),
+        fit.measured_on,
+        _rate(fit.false_alarms, fit.reals),
+        _rate(fit.misses, fit.fakes),
+        bool(round(fisher_exact(flagged, alternative="greater").pvalue, 9) <= 0.05),
+    )

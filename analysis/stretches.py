@@ -1,0 +1,22 @@
+"""Where in a flagged track the forgery lies."""
+
+import numpy as np
+
+from tellframe.analysis.pooling import WINDOW_S, Timeline
+
+EDGE_S = 0.5  # the smoothing that places a stretch's ends
+_BRIDGE_S = 0.75  # a shorter dip or gap does not end a stretch
+
+
+def flagged_stretches(timeline: Timeline, threshold: float, allowance: float) -> list[slice]:
+    """At least one run of the timeline that is above `threshold`.
+
+    A run needs the evidence that flags a track, so that a real part's chance peaks are not listed beside a forgery.
+    """
+    fine, coarse = timeline.running_mean(EDGE_S), timeline.running_mean(WINDOW_S)
+    if np.average(timeline.logits, weights=timeline.weights) <= threshold:
+        coarse = coarse - allowance
+    above = np.flatnonzero(fine >= min(threshold, fine.max()))
+    parts = np.split(above, np.flatnonzero(np.diff(timeline.times_s[above]) > _BRIDGE_S) + 1)
+    runs = [slice(part[0], part[-1] + 1) for part in parts]
+    return [run for run in runs if coarse[run].max() > threshold] or [max(runs, key=lambda run: coarse[run].max())]

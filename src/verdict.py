@@ -1,0 +1,189 @@
+"""From a video's scores to an answer that says how far it can be trusted."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tellframe.analysis.error_rates import Threshold, describe_threshold
+from tellframe.analysis.pooling import CLEAR, Timeline, chance_allowance, track_logits, video_logit
+from tellframe.analysis.stretches import flagged_stretches
+from tellframe.checkpoint import Checkpoint, TrainedOn
+from tellframe.datamodules.demo.dataset import is_generated
+from tellframe.datamodules.faces.entry import Track
+from tellframe.datamodules.faces.geometry import box_side
+from tellframe.datamodules.faces.quality import frame_weights
+from tellframe.examination import Examination
+from tellframe.scoring import why_unscored
+
+DETECTION_FORMAT = 1
+BRIEF_S = 0.5  # a face in view for less gets no verdict
+_MOSTLY = 0.8  # a smaller judged share of a video or a face is named in the reason
+_LISTED = 3  # stretches or faces that a reason spells out
+
+Verdict = Literal["fake", "real", "inconclusive", "error"]
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch that scores above the threshold. It is called forged only if its track's verdict is `fake`."""
+
+    start_s: float
+    end_s: float
+    p_fake: float
+
+
+@dataclass(frozen=True)
+class Face:
+    """One person in one shot."""
+
+    number: int  # from 0; reasons and reports count faces from 1
+    verdict: Verdict
+    reason: str
+    start_s: float
+    end_s: float
+    in_view_s: float
+    judged_s: float  # how long it was both scored and clear
+    face_px: int  # the median longer side of its box
+
+
+@dataclass(frozen=True)
+class ScoredFace(Face):
+    p_fake: float
+    segments: list[Segment]
+
+
+@dataclass(frozen=True)
+class Detection:
+    video: str
+    verdict: Verdict
+    reason: str
+    p_fake: float | None
+    frames: int
+    length_s: float
+    tracks: list[ScoredFace]
+    unscored_tracks: list[Face]  # too brief for the detector's window
+    trained_on: TrainedOn
+    threshold: Threshold
+    format: int = DETECTION_FORMAT
+
+
+def _some(parts: list[str]) -> str:
+    more = len(parts) - _LISTED
+    return ", ".join(parts[:_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _distrust(checkpoint: Checkpoint, examination: Examination) -> str:
+    """Why this checkpoint's scores of this video allow no verdict, if so."""
+    threshold = describe_threshold(checkpoint.calibration)
+    if checkpoint.trained_on.generated and not is_generated(examination.video):
+        return "this checkpoint was trained on generated demo data, so its scores say nothing about other footage"
+    if not threshold.beats_chance:
+        alarms, misses = threshold.false_alarms, threshold.misses
+        return (
+            f"this checkpoint has not been shown to beat chance: it flagged {alarms.errors} of {alarms.videos} "
+            f"real videos and missed {misses.errors} of {misses.videos} fakes"
+        )
+    return ""
+
+
+def _flaw(track: Track, timeline: Timeline, in_view_s: float) -> str:
+    """Why a scored face is too poor to judge, if so."""
+    if not timeline.clear:
+        sharpness, sides = track.sharpness[timeline.rows], box_side(track.points[timeline.rows])
+        small = frame_weights(np.ones_like(sharpness), sides).mean() <= frame_weights(sharpness, sides * np.inf).mean()
+        return f"too small to judge ({np.median(sides):.0f} px)" if small else "too blurred to judge"
+    return f"too brief to judge ({in_view_s:.1f} s)" if in_view_s < BRIEF_S else ""
+
+
+def _faces(checkpoint: Checkpoint, examination: Examination, distrust: str) -> list[Face]:
+    entry, timelines, fit = examination.entry, examination.timelines, checkpoint.calibration
+    frame_s = entry.length_s / entry.frames
+    logits, allowance = (track_logits(timelines), chance_allowance(timelines)) if timelines else ([], 0.0)
+    scored = {timeline.track: (timeline, logit) for timeline, logit in zip(timelines, logits, strict=True)}
+
+    def segment(timeline: Timeline, run: slice) -> Segment:
+        times_s, logit = timeline.times_s[run], np.average(timeline.logits[run], weights=timeline.weights[run])
+        return Segment(*span(times_s), float(fit.probability(logit)))
+
+    def span(times_s: np.ndarray) -> tuple[float, float]:
+        return round(float(times_s[0]), 3), round(min(float(times_s[-1]) + frame_s, entry.length_s), 3)
+
+    def face(number: int, track: Track) -> Face:
+        in_view_s, face_px = round(len(track.frames) * frame_s, 3), round(float(np.median(box_side(track.points))))
+        times = (*span(track.times_s), in_view_s)
+        if number not in scored:
+            return Face(number, "inconclusive", "too brief for this detector", *times, 0.0, face_px)
+        timeline, logit = scored[number]
+        flagged, flaw = logit > fit.threshold, _flaw(track, timeline, in_view_s)
+        verdict: Verdict = "inconclusive" if flaw or distrust else "fake" if flagged else "real"
+        reason = flaw or distrust or f"scores {'above' if flagged else 'below'} the threshold"
+        clear_s = int((timeline.weights >= CLEAR).sum()) * checkpoint.recipe.frame_step * frame_s
+        judged_s = 0.0 if flaw else round(min(clear_s, in_view_s), 3)
+        runs = flagged_stretches(timeline, fit.threshold, allowance) if flagged else []
+        segments = [segment(timeline, run) for run in runs]
+        return ScoredFace(number, verdict, reason, *times, judged_s, face_px, float(fit.probability(logit)), segments)
+
+    return [face(number, entry.track(number)) for number in range(entry.track_count)]
+
+
+def _left_out(checkpoint: Checkpoint, examination: Examination, faces: list[Face]) -> list[str]:
+    """What a verdict of `real` does not cover."""
+    entry, real = examination.entry, {face.number for face in faces if face.verdict == "real"}
+    frames = [t.frames[t.weights >= CLEAR] for t in examination.timelines if t.track in real]
+    step = checkpoint.recipe.frame_step
+    share = len(np.unique(np.concatenate(frames) // step)) * step / entry.frames
+    notes = [f"only {share * entry.length_s:.1f} s of {entry.length_s:.1f} s could be judged"] * (share < _MOSTLY)
+    partly = [
+        f"face {face.number + 1} was judged for {face.judged_s:.1f} s of its {face.in_view_s:.1f} s"
+        if face.verdict == "real"
+        else f"face {face.number + 1} is {face.reason}"
+        for face in sorted(faces, key=_prominence, reverse=True)
+        if face.judged_s < _MOSTLY * face.in_view_s and len(faces) > 1
+    ]
+    return [*notes, _some(partly)]
+
+
+def _prominence(face: Face) -> float:
+    return face.face_px**2 * face.in_view_s
+
+
+def _conclude(checkpoint: Checkpoint, examination: Examination, faces: list[Face]) -> tuple[Verdict, list[str]]:
+    flagged = [face for face in faces if isinstance(face, ScoredFace) and face.segments]
+    if forged := [face for face in flagged if face.verdict == "fake"]:
+        where = [f"face {f.number + 1} from {s.start_s:.1f} s to {s.end_s:.1f} s" for f in forged for s in f.segments]
+        return "fake", [f"signs of forgery in {_some(where)}"]
+    # A face that is both unclear and brief is most often no face at all.
+    clear = {timeline.track for timeline in examination.timelines if timeline.clear}
+    unjudged = sorted((face for face in faces if face.verdict != "real"), key=_prominence, reverse=True)
+    if 2 * sum(map(_prominence, unjudged)) > sum(map(_prominence, faces)):
+        return "inconclusive", [_some([f"face {face.number + 1} is {face.reason}" for face in unjudged])]
+    if doubts := [face for face in flagged if face.number in clear or face.in_view_s >= BRIEF_S]:
+        return "inconclusive", [_some([f"face {f.number + 1} scores as forged but is {f.reason}" for f in doubts])]
+    return "real", ["no sign of forgery that this detector knows", *_left_out(checkpoint, examination, faces)]
+
+
+def judge(checkpoint: Checkpoint, examination: Examination) -> Detection:
+    entry, timelines = examination.entry, examination.timelines
+    distrust = _distrust(checkpoint, examination) if timelines else ""
+    faces = _faces(checkpoint, examination, distrust) if entry.track_count else []
+    verdict: Verdict
+    if not timelines:
+        status, reason = why_unscored(entry, checkpoint.span)
+        verdict, reasons = "inconclusive" if status in ("no_face", "too_brief") else "error", [reason]
+    elif distrust:
+        verdict, reasons = "inconclusive", [distrust]
+    else:
+        verdict, reasons = _conclude(checkpoint, examination, faces)
+    return Detection(
+        str(examination.video),
+        verdict,
+        "; ".join(filter(None, [*reasons, entry.damage])),
+        float(checkpoint.calibration.probability(video_logit(timelines))) if timelines else None,
+        entry.frames,
+        round(entry.length_s, 3),
+        [face for face in faces if isinstance(face, ScoredFace)],
+        [face for face in faces if not isinstance(face, ScoredFace)],
+        checkpoint.trained_on,
+        describe_threshold(checkpoint.calibration),
+    )
