@@ -97,40 +97,31 @@ class Magnifier(nn.Module):
 
         Frames are (N, 3, H, W) and the gate is (N, 1, H, W), all in 0..1. `alpha` is a number or (N,).
         """
+        return warp(current, self.added_shift(previous, current, gate, alpha))
+
+    def added_shift(self, previous: Tensor, current: Tensor, gate: Tensor, alpha: float | Tensor) -> Tensor:
+        """The (N, 2, H, W) field, x then y in pixels, by which `forward` moves `current`."""
         _check_inputs(current, gate)
         if previous.shape != current.shape:
             raise ValueError(f"Frames differ in shape: {tuple(previous.shape)} and {tuple(current.shape)}.")
         # Half precision rounds away the change that a tenth of a pixel makes.
         with torch.autocast(current.device.type, enabled=False):
             motion = self.manipulator(self.encoder(previous.float()), self.encoder(current.float()))
-            return self._decode(current, motion, gate, alpha)
+            extra = torch.as_tensor(alpha, dtype=motion.dtype, device=motion.device).reshape(-1, 1, 1, 1) - 1
+            shift = F.interpolate(_soft_limit(extra * motion, self.max_shift_px), scale_factor=CELL_PX, mode="bilinear")
+            return shift[..., : gate.shape[2], : gate.shape[3]] * gate.float()
 
-    def magnify_clip(self, frames: Tensor, gate: Tensor, alpha: float) -> Tensor:
-        """Magnifies each of (T, 3, H, W) consecutive frames against the one before, encoding each once.
 
-        The first frame comes back unchanged, so let the chunks of a long video overlap by one frame.
-        """
-        _check_inputs(frames, gate)
-        if len(frames) < 2:
-            return frames.clone()
-        with torch.autocast(frames.device.type, enabled=False):
-            codes = self.encoder(frames.float())
-            motion = self.manipulator(codes[:-1], codes[1:])
-            return torch.cat([frames[:1], self._decode(frames[1:], motion, gate[1:], alpha)])
-
-    def _decode(self, frames: Tensor, motion: Tensor, gate: Tensor, alpha: float | Tensor) -> Tensor:
-        height, width = frames.shape[-2:]
-        extra = torch.as_tensor(alpha, dtype=motion.dtype, device=motion.device).reshape(-1, 1, 1, 1) - 1
-        shift = _soft_limit(extra * motion, self.max_shift_px)
-        shift = F.interpolate(shift, scale_factor=CELL_PX, mode="bilinear")[..., :height, :width]
-        shift = _cancel_bicubic_bias(shift * gate.float())  # (N, 2, H, W)
-
-        x = torch.arange(width, device=frames.device) + 0.5 - shift[:, 0]
-        y = torch.arange(height, device=frames.device)[:, None] + 0.5 - shift[:, 1]
-        grid = torch.stack([x * (2 / width) - 1, y * (2 / height) - 1], -1)  # (N, H, W, 2)
-        drawn = F.grid_sample(frames.float(), grid, "bicubic", "border", align_corners=False).clamp(0, 1)
-        # Resampling rounds even at zero shift, so untouched pixels are copied.
-        return torch.where((gate != 0) & (extra != 0), drawn.to(frames.dtype), frames)
+def warp(frames: Tensor, shift: Tensor) -> Tensor:
+    """The decoder: (N, 3, H, W) frames in 0..1, moved by a (N, 2, H, W) field."""
+    height, width = frames.shape[-2:]
+    asked = _cancel_bicubic_bias(shift)
+    x = torch.arange(width, device=frames.device) + 0.5 - asked[:, 0]
+    y = torch.arange(height, device=frames.device)[:, None] + 0.5 - asked[:, 1]
+    grid = torch.stack([x * (2 / width) - 1, y * (2 / height) - 1], -1)  # (N, H, W, 2)
+    drawn = F.grid_sample(frames.float(), grid, "bicubic", "border", align_corners=False).clamp(0, 1)
+    # Resampling rounds even at zero shift, so untouched pixels are copied.
+    return torch.where(shift.any(dim=1, keepdim=True), drawn.to(frames.dtype), frames)
 
 
 def _soft_limit(shift: Tensor, limit_px: float) -> Tensor:

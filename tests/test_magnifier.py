@@ -111,14 +111,6 @@ def test_added_motion_levels_off(magnifier):
     assert measure_shift(current, output)[0] == pytest.approx(magnifier.max_shift_px, rel=0.2)
 
 
-def test_a_clip_matches_its_pairs(magnifier):
-    frames = torch.cat([draw("text", (x, 0)) for x in (0, 0.2, 0.1, 0.5)])
-    gate = torch.rand(4, 1, SIDE, SIDE)
-    expected = torch.cat([frames[:1], magnifier(frames[:-1], frames[1:], gate[1:], 5)])
-    torch.testing.assert_close(magnifier.magnify_clip(frames, gate, 5), expected, atol=1e-4, rtol=0)
-    assert torch.equal(magnifier.magnify_clip(frames[:1], gate[:1], 5), frames[:1])
-
-
 def test_autocast_does_not_change_the_result(magnifier):
     arguments = draw("text"), draw("text", (0.1, 0)), OPEN, 10
     with torch.autocast("cpu", torch.bfloat16):
