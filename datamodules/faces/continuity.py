@@ -20,7 +20,10 @@ def likeness(a: np.ndarray, b: np.ndarray) -> float:
 
 def face_change(before: np.ndarray, after: np.ndarray) -> float:
     """1 - likeness of the middles of two 64 px grey crops, at the best small shift: a quick nod is no jump."""
-    return 1 - float(cv2.matchTemplate(after[10:54, 10:54], before[16:48, 16:48], cv2.TM_CCOEFF_NORMED).max())
+    middle = before[16:48, 16:48]
+    if middle.min() == middle.max():  # OpenCV calls a blank picture a perfect match for anything
+        return 1.0
+    return 1 - float(cv2.matchTemplate(after[10:54, 10:54], middle, cv2.TM_CCOEFF_NORMED).max())
 
 
 class CutDetector:

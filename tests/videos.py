@@ -1,0 +1,69 @@
+"""Generated videos: numbered frames in any format, and scenes with several people."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+
+from tellframe.datamodules.demo.actor import Actor
+from tellframe.datamodules.demo.filming import add_noise, background, paste
+from tellframe.datamodules.writer import VideoWriter
+
+COLOUR = (200, 120, 90)
+
+
+def numbered(number, width=256, height=128):
+    """The top half spells the number in eight bars, lowest bit first. The bottom half is COLOUR."""
+    image = np.full((height, width, 3), COLOUR, np.uint8)
+    image[: height // 2] = 255 * (number >> (np.arange(width) * 8 // width) & 1)[:, None]
+    return image
+
+
+def number_of(image):
+    height, width = image.shape[:2]
+    return sum(int(image[height // 4, width * (2 * bit + 1) // 16, 1] > 128) << bit for bit in range(8))
+
+
+def write_numbered(path, codec="libx264", pix_fmt="yuv420p", width=256, stamps=range(30), options=None, **tags):
+    """`stamps` are in 25ths of a second."""
+    with av.open(str(path), "w", options={"movflags": "faststart"} if path.suffix == ".mp4" else {}) as container:
+        stream = container.add_stream(codec, rate=25, options=options or {})
+        stream.width, stream.height, stream.pix_fmt, stream.bit_rate = width, 128, pix_fmt, 2_000_000
+        colours = {}
+        if "rotation" in tags:
+            stream.set_display_rotation(tags["rotation"], hflip=tags.get("mirror", False))
+        if "pixel_aspect" in tags:
+            stream.codec_context.sample_aspect_ratio = tags["pixel_aspect"]
+        if tags.get("bt709"):
+            stream.codec_context.colorspace, colours["dst_colorspace"] = 1, "ITU709"
+        if tags.get("full_range"):
+            stream.codec_context.color_range, colours["dst_color_range"] = 2, "JPEG"
+        for number, stamp in enumerate(stamps):
+            frame = av.VideoFrame.from_ndarray(numbered(number, width), "rgb24").reformat(format=pix_fmt, **colours)
+            frame.pts, frame.time_base = stamp, Fraction(1, 25)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def scene(frames, people, backdrop=lambda _: 0, size=(400, 224)):
+    """RGB frames. `people(frame)` lists (actor's seed, centre, face height), and `backdrop(frame)` is a seed."""
+    rng, actors, backdrops = np.random.default_rng(0), {}, {}
+    for index in range(frames):
+        if (seed := backdrop(index)) not in backdrops:
+            backdrops[seed] = background(seed, *size)
+        canvas = backdrops[seed].copy()
+        for seed, centre, face_height in people(index):
+            actors[seed] = actors.get(seed) or Actor(seed)
+            paste(canvas, actors[seed], index / 30, centre, face_height)
+        add_noise(canvas, rng)
+        yield canvas.clip(0, 255).astype(np.uint8)
+
+
+def write_video(path, images):
+    images = list(images)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with VideoWriter(path, images[0].shape[1], images[0].shape[0], crf="18", preset="ultrafast") as writer:
+        for image in images:
+            writer.write(image)
+    return path
