@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import torch
@@ -17,11 +19,23 @@ from tellframe.datamodules.frame import affine, sample
 
 MAP_SOURCES = ("annotations", "mask", "difference")
 ANNOTATION_FORMAT = 1
+_RIM_PX = 16
 _NOISE_LEVELS = 1.5  # a difference this close to that of the crop's rim is left by compression
 
 
 def annotation_file(folder: Path, video_name: str) -> Path:
-    return folder / f"{video_name}.npz"
+    """Always below `folder`, though a manifest may name a video that lies outside its root."""
+    return folder.joinpath(*("%2E%2E" if part == ".." else part for part in f"{video_name}.npz".split("/")))
+
+
+def save_annotation(file: Path, frames: np.ndarray, matrices: np.ndarray, maps: np.ndarray) -> None:
+    """`maps[i]` belongs to the video's frame `frames[i]`, and `matrices[i]` takes its unit square to the frame's.
+
+    Each map is an array of its own, so that a training clip reads only its frames.
+    """
+    arrays: dict[str, Any] = {f"map{i}": one for i, one in enumerate(maps)}
+    with file.open("wb") as opened:
+        np.savez_compressed(opened, format=ANNOTATION_FORMAT, frames=frames, matrices=matrices, **arrays)
 
 
 def excess_difference(fake: Tensor, original: Tensor) -> Tensor:
@@ -33,17 +47,23 @@ def excess_difference(fake: Tensor, original: Tensor) -> Tensor:
 
 
 def _annotated(file: Path, stored: Stored, number: int, rows: Sequence[int], size: int) -> Tensor:
-    with np.load(file) as saved:
-        if saved.get("format") != ANNOTATION_FORMAT or "maps" not in saved or saved["maps"].ndim != 3:
-            raise DatasetError(f"{file} must hold `format` = {ANNOTATION_FORMAT} and `maps` (frames, height, width).")
-        volume = saved["maps"]
     entry, maps = stored.entry, np.zeros((len(rows), 1, MAP_PX, MAP_PX), np.float32)
     track = entry.track(number)
-    to_volume = affine(volume.shape[2] / entry.width, volume.shape[1] / entry.height)
-    for i, row in enumerate(rows):
-        if track.frames[row] < len(volume) and (painted := volume[track.frames[row]].astype(np.float32)).any():
-            matrix = to_volume @ track.matrices[row] @ affine(size / MAP_PX, size / MAP_PX)
-            maps[i, 0] = sample(painted / painted.max(), matrix, (MAP_PX, MAP_PX))
+    to_unit = affine(1 / entry.width, 1 / entry.height) @ track.matrices[list(rows)] @ affine(*[size / MAP_PX] * 2)
+    try:
+        with np.load(file) as saved:
+            if saved["format"] != ANNOTATION_FORMAT:
+                raise ValueError(f"its format is {saved['format']}, not {ANNOTATION_FORMAT}")
+            places, matrices = {frame: i for i, frame in enumerate(saved["frames"].tolist())}, saved["matrices"]
+            for i, row in enumerate(rows):
+                if (place := places.get(track.frames[row])) is not None and (painted := saved[f"map{place}"]).any():
+                    height, width = painted.shape
+                    # A rim of zeros, or a wider crop than the painted one would repeat the map's edge.
+                    padded = np.pad(painted.astype(np.float32) / painted.max(), _RIM_PX)
+                    matrix = affine(width, height, _RIM_PX, _RIM_PX) @ np.linalg.inv(matrices[place]) @ to_unit[i]
+                    maps[i, 0] = sample(padded, matrix, (MAP_PX, MAP_PX))
+    except (BadZipFile, EOFError, LookupError, ValueError) as error:
+        raise DatasetError(f"{file} is not a map that `tellframe annotate export` writes: {error}") from None
     return torch.from_numpy(maps)
 
 

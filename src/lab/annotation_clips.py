@@ -1,0 +1,79 @@
+"""Picks the fakes to annotate (Deepfake Caricatures' supplement, section 2), and writes their clips."""
+
+import csv
+import hashlib
+import json
+import logging
+import secrets
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from tellframe.datamodules.base import VideoDataModule
+from tellframe.datamodules.errors import TellframeError
+from tellframe.datamodules.faces.crops import read_crops
+from tellframe.datamodules.frame import affine
+from tellframe.datamodules.index import Video
+from tellframe.lab.database import Database
+from tellframe.lab.footage import Footage, find_footage, write_clip
+
+log = logging.getLogger(__name__)
+
+
+def _nearest(fakes: list[Video], table: Path, column: str, target: float) -> list[Video]:
+    """The fakes that have a value in `column`, those nearest to `target` first."""
+    try:
+        with table.open(encoding="utf-8-sig", newline="") as file:
+            # Our tables put an apostrophe before a name that a spreadsheet would run.
+            values = {row["video"].lstrip("'"): float(row[column]) for row in csv.DictReader(file) if row[column]}
+    except (KeyError, ValueError, csv.Error):
+        raise TellframeError(f"{table} must be a CSV with `video`, and numbers in `{column}`.") from None
+    if not (rated := [video for video in fakes if video.name.lstrip("'") in values]):
+        raise TellframeError(
+            f"{table} names none of this split's fakes. Rate the training videos "
+            "(`tellframe evaluate split=train`, or `split: train` in a study), or set --split."
+        )
+    return sorted(rated, key=lambda video: abs(values[video.name.lstrip("'")] - target))
+
+
+def pick(videos: list[Video], count: int, hardest: Path | None = None, closest: Path | None = None) -> list[Video]:
+    """`count` fakes from each table given, with no duplicate, or `count` at random."""
+    fakes = sorted((v for v in videos if v.label), key=lambda v: hashlib.sha256(ascii(v.name).encode()).digest())
+    picked = _nearest(fakes, closest, "correct_rate", 0.5)[:count] if closest else []
+    if hardest:
+        taken = set(picked)
+        picked += [video for video in _nearest(fakes, hardest, "p_fake", 0.0) if video not in taken][:count]
+    return picked or fakes[:count]
+
+
+def _add(database: Database, footage: Footage, size: int, seconds: float) -> None:
+    video, entry, track, rows = footage
+    fps = max(1, round(1 / float(np.median(np.diff(footage.times_s)))))
+    rows, clip = rows[: max(2, round(min(seconds * fps, len(rows))))], secrets.token_hex(12)
+    chunks = (read_crops(track.video, rows[start : start + 64]) for start in range(0, len(rows), 64))
+    write_clip(database.clip_file(clip), (f for c in chunks for f in c.permute(0, 2, 3, 1).numpy()), size, fps)
+    matrices = affine(1 / entry.width, 1 / entry.height) @ track.matrices[rows] @ affine(size, size)
+    geometry = json.dumps(track.frames[rows].tolist()), json.dumps(matrices.tolist())
+    facts = clip, video.name, entry.folder.name, len(rows), fps
+    database.run("INSERT INTO clips VALUES (?, ?, ?, ?, ?, 0, ?, ?)", *facts, *geometry)
+
+
+def prepare(database: Database, data: VideoDataModule, videos: list[Video], seconds: float) -> int:
+    """Make `videos` the ones on the page. A clip is never written again or removed: strokes refer to it."""
+    database.create()
+    known = {video: content for video, content in database.run("SELECT video, content FROM clips")}
+    chosen = []
+    for footage in tqdm(find_footage(data, videos), "Writing clips", len(videos), delay=1):
+        name = footage.video.name
+        if name not in known:
+            _add(database, footage, data.recipe.faces.size, seconds)
+        elif known[name] != footage.entry.folder.name:
+            raise TellframeError(f"{database.folder} holds another video called {name}. Prepare a new folder.")
+        chosen.append((name,))
+    if not chosen:
+        raise TellframeError("There is no fake with a face to annotate. Check data.root and --split.")
+    with database.transaction() as connection:
+        connection.execute("UPDATE clips SET chosen = 0")
+        connection.executemany("UPDATE clips SET chosen = 1 WHERE video = ?", chosen)
+    return len(chosen)

@@ -1,0 +1,62 @@
+"""From a data set's settings to the face clips that people are shown."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tellframe.configuration import build, run_with_hydra
+from tellframe.datamodules.base import VideoDataModule
+from tellframe.datamodules.faces.entry import Entry, Track
+from tellframe.datamodules.index import Video
+from tellframe.datamodules.people import forged_tracks
+from tellframe.datamodules.selection import long_stretches
+from tellframe.datamodules.writer import VideoWriter
+from tellframe.files import replacing
+
+log = logging.getLogger(__name__)
+
+
+class Footage(NamedTuple):
+    """The longest unbroken view of a face in a video; in a fake, of a forged face."""
+
+    video: Video
+    entry: Entry
+    track: Track
+    rows: range
+
+    @property
+    def times_s(self) -> np.ndarray:
+        return self.track.times_s[self.rows] - self.track.times_s[self.rows[0]]
+
+
+def open_data(settings: Sequence[str]) -> VideoDataModule:
+    """The data set that `tellframe train` would read with these settings."""
+    built = []
+    sys.argv[1:] = settings
+    run_with_hydra("train", lambda config: built.append(build(config, "data")))
+    return built[0]
+
+
+def videos_of(data: VideoDataModule, split: str) -> list[Video]:
+    return [video for video in (data.listed if split == "all" else data.splits[split]) if video.present]
+
+
+def find_footage(data: VideoDataModule, videos: list[Video]) -> Iterator[Footage]:
+    for video, stored in zip(videos, data.fill_store(videos, training=True), strict=True):
+        entry = stored.entry
+        tracks = map(entry.track, forged_tracks(stored) if video.label else range(entry.track_count))
+        if found := [Footage(video, entry, track, rows) for track in tracks for rows in long_stretches(track, 2)]:
+            yield max(found, key=lambda footage: len(footage.rows))
+        else:
+            log.warning(f"Left out {video.name}: {entry.reason or 'nothing tells which of its faces is forged'}")
+
+
+def write_clip(path: Path, frames: Iterable[np.ndarray], size: int, fps: int) -> None:
+    """H.264 4:2:0, which browsers play, fine enough to keep the artifacts."""
+    with replacing(path) as draft, VideoWriter(draft, size, size, fps, crf="12", g="15", preset="veryfast") as writer:
+        for frame in frames:
+            writer.write(frame)
