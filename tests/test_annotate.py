@@ -29,6 +29,11 @@ from tests.running import compose
 
 expect.set_options(timeout=60_000)
 NAME = "train/fake/marked.mp4"
+GREEN_CHANNEL = """video => {
+    const pen = new OffscreenCanvas(256, 256).getContext("2d");
+    pen.drawImage(video, 0, 0);
+    return JSON.stringify([...pen.getImageData(0, 0, 256, 256).data].filter((_, i) => i % 4 == 1));
+}"""
 
 
 def mark_in(rgb):
@@ -108,6 +113,9 @@ def test_a_painted_spot_reaches_the_same_place_in_carinets_batch_under_other_cro
     for key in ("ArrowRight", "[", "["):
         page.keyboard.press(key)
     click(page, spot)
+    page.locator("video").evaluate("video => video.seeking && new Promise(done => video.onseeked = done)")
+    on_screen = np.reshape(json.loads(page.locator("video").evaluate(GREEN_CHANNEL)), (256, 256))
+    assert np.argmin([(on_screen - frame[..., 1]).std() for frame in clip]) == 18
     expect(page.locator("#status")).to_contain_text("does not answer")
     address = page.url
     page.goto("about:blank")

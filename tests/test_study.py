@@ -12,6 +12,8 @@ from scipy import stats
 from statsmodels.stats.anova import AnovaRM
 
 from tellframe.analysis import viewers
+from tellframe.datamodules.demo.dataset import write_generated
+from tellframe.datamodules.demo.filming import film
 from tellframe.datamodules.video import VideoReader
 from tellframe.lab.database import Database
 from tellframe.lab.design import Design, Stimulus, Study, plan
@@ -32,13 +34,14 @@ def prepare(folder, *data, **settings):
 
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory, demo_checkpoint):
-    """Labels are swapped for one source, which gives the detector a false alarm and a miss."""
-    root, demo = tmp_path_factory.mktemp("videos"), demo_checkpoint.parents[2] / "tellframe" / "demo"
-    for source in range(4):
-        real, (fake,) = demo / f"Celeb-real/id{source}_0000.mp4", demo.glob(f"Celeb-synthesis/id{source + 4}_*")
-        for video, kind in zip((real, fake), ("real", "fake") if source else ("fake", "real"), strict=True):
-            (root / kind).mkdir(exist_ok=True)
-            shutil.copy(video, root / kind / (video.name if source else f"swapped-{kind}.mp4"))
+    """Two videos have the wrong label, which gives the detector a false alarm and a miss. The seed tests both."""
+    root = tmp_path_factory.mktemp("videos")
+    for number in range(8):
+        swapped, labelled_fake = number in (3, 7), number < 4
+        file = root / ("fake" if labelled_fake else "real") / f"{'swapped' * swapped}{number}.mp4"
+        file.parent.mkdir(exist_ok=True)
+        shots = film(number, 24, forged=range(24 * (labelled_fake != swapped)), donor=40 + number)
+        write_generated(file, (rgb for rgb, _ in shots))
     settings = {"conditions": CONDITIONS, "checkpoint": str(demo_checkpoint), "split": "all", "seed": 2}
     return prepare(tmp_path_factory.mktemp("study"), f"data.root={root}", **settings)
 

@@ -163,6 +163,11 @@ def prepare(database: Database, design: Design, data: VideoDataModule) -> Study:
                 stimulus.files["caricature"] = save(cut(caricature))
         stimuli.append(stimulus)
 
+    if design.conditions != ["unaided"] and not any(stimulus.flagged for stimulus in stimuli):
+        raise TellframeError(
+            "The detector calls none of these videos fake, so the conditions would not differ. "
+            "`tellframe detect` gives its reasons. Take another checkpoint, or set aid_on: fakes."
+        )
     files = {database.clip_file(name) for stimulus in stimuli for name in stimulus.files.values()}
     _pad(list(files))
     study = Study(design=design, stimuli=stimuli, generated=data.generated)

@@ -133,7 +133,8 @@ function act(name) {
   redraw();
 }
 
-document.querySelectorAll("button").forEach((button) => (button.onclick = () => act(button.id)));
+// A button that kept the focus would take the space bar too.
+document.querySelectorAll("button").forEach((button) => (button.onclick = () => (button.blur(), act(button.id))));
 onkeydown = (event) => {
   const name = keys[event.key.toLowerCase()];
   if (!name || ((event.ctrlKey || event.metaKey) && name !== "undo")) return;
