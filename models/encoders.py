@@ -112,7 +112,8 @@ class ViTEncoder(Encoder):
     def cam_layer(self) -> nn.Module:
         return self.body.blocks[-1].norm1
 
-    def forward(self, frames: Tensor, gate: Tensor | None = None) -> Tensor:
+    def tokens(self, frames: Tensor, gate: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The class token, (N, D), and the patch tokens, (N, patches, D)."""
         prefix = self.body.num_prefix_tokens
         if gate is not None:
             patches = F.adaptive_avg_pool2d(gate, self.body.patch_embed.grid_size).flatten(1)
@@ -122,5 +123,11 @@ class ViTEncoder(Encoder):
             block.attn.fused_attn = frames.is_cuda or not torch.is_grad_enabled()
         tokens = self.body.forward_features(self.normalise(frames))
         self._gate = None
-        parts = tokens[:, 0], tokens[:, prefix:].mean(dim=1)
-        return torch.cat([F.rms_norm(part.float(), part.shape[1:]) for part in parts], dim=1)
+        return tokens[:, 0].float(), tokens[:, prefix:].float()
+
+    @staticmethod
+    def pool(summary: Tensor, patches: Tensor) -> Tensor:
+        return torch.cat([F.rms_norm(part, part.shape[1:]) for part in (summary, patches.mean(dim=1))], dim=1)
+
+    def forward(self, frames: Tensor, gate: Tensor | None = None) -> Tensor:
+        return self.pool(*self.tokens(frames, gate))
