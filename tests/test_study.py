@@ -99,6 +99,7 @@ def take_part(page, database, person, count):
     keys = {"real": "r", "fake": "f", "left": "ArrowLeft", "right": "ArrowRight"}
     for i in range(count):
         page.locator("#real:visible, #left:visible").wait_for()
+        assert not page.locator("video:visible").count()
         query = "SELECT expected FROM trials WHERE person = ? AND shown_at NOT NULL ORDER BY place DESC"
         expected = database.run(query, person)[0][0]
         with page.expect_response("**/answer"):
@@ -128,13 +129,19 @@ def test_a_study_is_completed_in_the_browser_across_a_reload(browser, database):
 
 def test_pairs_in_the_browser_rate_the_fakes_to_annotate(browser, demo_run, tmp_path):
     settings = {"attention_checks": False, "engagement_probes": False, "durations_ms": [900], "videos_per_class": 2}
-    database, page = prepare(tmp_path, task="pairs", split="train", **settings), browser.new_page()
+    database, page = (
+        prepare(tmp_path, task="pairs", split="train", blocks=2, countdown_s=1, **settings),
+        browser.new_page(),
+    )
     with serving("study", tmp_path) as link:
         page.goto(f"{link}?person=simulated")
         page.click("#go")
         page.locator(".showing, #left:visible").first.wait_for()
         screenshot(page, "study-pair")
-        take_part(page, database, "simulated", 2)
+        take_part(page, database, "simulated", 1)
+        expect(page.locator("#message")).to_contain_text("break")
+        page.keyboard.press("Space")
+        take_part(page, database, "simulated", 1)
         expect(page.locator("#message")).to_contain_text("Thank you")
     page.close()
     command("study", "analyze", tmp_path)

@@ -35,7 +35,7 @@ class Footage(NamedTuple):
 
 def open_data(settings: Sequence[str]) -> VideoDataModule:
     """The data set that `tellframe train` would read with these settings."""
-    built = []
+    built: list[VideoDataModule] = []
     sys.argv[1:] = settings
     run_with_hydra("train", lambda config: built.append(build(config, "data")))
     return built[0]
