@@ -17,11 +17,13 @@ from tellframe.datamodules.augment import Augment
 from tellframe.datamodules.batch import Chunk, ClipBatch
 from tellframe.datamodules.clips import ScoringChunks, Source, TrainingClips, join, runs_to_score
 from tellframe.datamodules.errors import DatasetError, TellframeError, check_choice
+from tellframe.datamodules.faces.entry import Entry
 from tellframe.datamodules.faces.pool import available_cores, fill
 from tellframe.datamodules.faces.store import FaceStore, Job, Stored
 from tellframe.datamodules.index import SPLITS, Video, complete_splits
 from tellframe.datamodules.maps import MAP_SOURCES, annotation_file
-from tellframe.datamodules.people import forged_tracks
+from tellframe.datamodules.people import forged_rows, forged_tracks
+from tellframe.datamodules.perturb import Perturbation
 from tellframe.datamodules.recipe import Recipe
 from tellframe.datamodules.sampler import BalancedSampler
 from tellframe.datamodules.selection import SELECTIONS, candidates, long_stretches
@@ -31,14 +33,18 @@ log = logging.getLogger(__name__)
 
 @dataclass(kw_only=True, eq=False)
 class VideoDataModule(LightningDataModule):
-    """Subclasses set `title` and write `list_videos`. configs/data/base.yaml explains the options."""
+    """Subclasses set `title` and write `list_videos`. configs/data/_base.yaml explains the options."""
 
     title: ClassVar[str]
     generated: ClassVar[bool] = False  # whether the videos are made up, and say nothing about real footage
+    # Whether a listed video that was not downloaded gets a row of results. Not where most people fetch only a part.
+    rows_for_missing: ClassVar[bool] = True
+    walks_root: ClassVar[bool] = True  # whether videos are found by searching the root
 
     root: Path
     cache: Path | None = None
     faces: dict[str, Any] = field(default_factory=dict)
+    perturb: dict[str, Any] = field(default_factory=dict)
     size: int = 256
     crop: float = 1.0
     frame_step: int = 1
@@ -62,9 +68,9 @@ class VideoDataModule(LightningDataModule):
         self.root = Path(str(self.root)).expanduser().absolute()
         self.recipe = Recipe.from_dict({f.name: getattr(self, f.name) for f in fields(Recipe)})
         cache = Path(str(self.cache or user_cache_path("tellframe") / "faces")).expanduser().absolute()
-        if cache.resolve().is_relative_to(self.root.resolve()):
+        if self.walks_root and cache.resolve().is_relative_to(self.root.resolve()):
             raise TellframeError(f"The face store {cache} would be inside the data set. Set data.cache elsewhere.")
-        self.store = FaceStore(cache, self.recipe.faces)
+        self.store = FaceStore(cache, self.recipe.faces, Perturbation(**self.perturb))
         self.augmenter = Augment(**self.augment)
         check_choice("data.selection", self.selection, SELECTIONS)
         for source in self.maps:
@@ -95,30 +101,36 @@ class VideoDataModule(LightningDataModule):
         return videos
 
     @cached_property
+    def _asked(self) -> list[Video]:
+        return [video for video in self.listed if video.present or self.rows_for_missing]
+
+    @cached_property
     def splits(self) -> dict[str, list[Video]]:
-        videos = complete_splits(self.listed, self.held_out)
+        videos = complete_splits(self._asked, self.held_out)
         return {split: [video for video in videos if video.split == split] for split in SPLITS}
 
     def test_on(self, split: str | None) -> None:
         """Make `split` the one that is tested: "all", or by default the data set's own test list if it has one."""
         check_choice("split", split, (*SPLITS, "all", None))
         if split is None:
-            split = "test" if any(video.split == "test" for video in self.listed) else "all"
-        self.splits["test"] = self.listed if split == "all" else self.splits[split]
+            split = "test" if any(video.split == "test" for video in self._asked) else "all"
+        self.splits["test"] = self._asked if split == "all" else self.splits[split]
 
     def _job(self, video: Video, training: bool) -> Job:
         return Job(
-            video.path,
+            video.footage,
             video.original if "difference" in self.maps or (training and self.paired) else None,
             video.mask if "mask" in self.maps else None,
         )
 
     def fill_store(self, videos: list[Video], training: bool) -> list[Stored]:
         device = "cuda" if torch.cuda.is_available() else "cpu"
-        stored = fill(self.store, [self._job(video, training) for video in videos], self.workers, device)
+        done = iter(fill(self.store, [self._job(v, training) for v in videos if v.present], self.workers, device))
+        missing = Stored(Entry(self.store.folder, "missing", "there is no such file"))
+        stored = [next(done) if video.present else missing for video in videos]
         # Telling which of several people is forged takes the original or the mask.
         crowded = [i for i, video in enumerate(videos) if training and video.label and stored[i].entry.track_count > 1]
-        jobs = [Job(videos[i].path, videos[i].original, videos[i].mask) for i in crowded]
+        jobs = [Job(videos[i].footage, videos[i].original, videos[i].mask) for i in crowded]
         for i, found in zip(crowded, fill(self.store, jobs, self.workers, device), strict=True):
             stored[i] = found
         return stored
@@ -128,14 +140,28 @@ class VideoDataModule(LightningDataModule):
         """Frames in a training clip."""
         return self.window if self.window > 1 else self.clip_length
 
+    def _training_tracks(self, video: Video, stored: Stored) -> list[int]:
+        if video.label and not self.recipe.faces.whole_frame:  # whole-frame tracks are shots, and not people
+            return forged_tracks(stored, video)
+        return list(range(stored.entry.track_count))
+
     def _training_runs(self, video: Video, stored: Stored) -> list[tuple[int, range]]:
         span, runs = self.recipe.span(self.length), []
-        for number in forged_tracks(stored) if video.label else range(stored.entry.track_count):
+        for number in self._training_tracks(video, stored):
             track = stored.entry.track(number)
-            within = [range(stored.original.rows[number])] if self._pairs(stored) and stored.original else None
+            within = forged_rows(video, track) if video.label else [range(len(track.frames))]
+            if self._pairs(stored) and stored.original:
+                within = [range(rows.start, min(rows.stop, stored.original.rows[number])) for rows in within]
             stretches = long_stretches(track, span, within)
             runs += [(number, rows) for rows in candidates(track, stretches, span, self.selection, self.zeta)]
         return runs
+
+    def _why_unused(self, source: Source) -> str:
+        video, stored = source.video, source.stored
+        if stored.entry.status != "ok":
+            return stored.entry.status
+        crowded = video.split == "train" and not self._training_tracks(video, stored)
+        return "fakes that show several people" if crowded else "too_brief"
 
     def _pairs(self, stored: Stored) -> bool:
         return self.paired and stored.original is not None and any(stored.original.rows)
@@ -160,7 +186,7 @@ class VideoDataModule(LightningDataModule):
                 continue
             sources = self._load(split)
             usable = Counter(source.video.label for source in sources if source.runs)
-            left_out = Counter(_why_unused(s) for s in sources if s.video.present and not s.runs)
+            left_out = Counter(self._why_unused(s) for s in sources if s.video.present and not s.runs)
             reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items())
             summary = f"{usable[0]} real and {usable[1]} fake videos" + (f" (left out: {reasons})" if reasons else "")
             log.info(f"{split}: {summary}")
@@ -227,11 +253,3 @@ def as_input(chunk: Chunk, recipe: Recipe) -> Chunk:
 
 def _unchanged(chunk: Chunk) -> Chunk:
     return chunk
-
-
-def _why_unused(source: Source) -> str:
-    entry = source.stored.entry
-    if entry.status != "ok":
-        return entry.status
-    crowded = source.video.split == "train" and source.video.label and not forged_tracks(source.stored)
-    return "fakes that show several people" if crowded else "too_brief"

@@ -4,8 +4,36 @@ import hashlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 SPLITS = ("train", "val", "test")
+_STAMP_ERROR_S = 1e-3  # some containers round time stamps to milliseconds
+
+Segments = tuple[tuple[float, float], ...]
+
+
+class Splice(NamedTuple):
+    """The frames of `fake` within `ranges`, and those of `original` elsewhere."""
+
+    fake: Path
+    original: Path
+    ranges: tuple[tuple[int, int], ...]  # first frame, counted from 0, and frame past the last
+
+
+class ImageSequence(NamedTuple):
+    """Face crops with numbered names, in one folder of a tar file."""
+
+    archive: Path
+    folder: str
+    start: int  # where in the uncompressed archive its first image's header begins
+    images: int
+    size_bytes: int
+
+
+Footage = Path | Splice | ImageSequence
 
 
 @dataclass(frozen=True)
@@ -19,6 +47,22 @@ class Video:
     original: Path | None = None  # the real video that a fake matches frame by frame
     mask: Path | None = None  # a video that is white where this one is forged
     present: bool = True  # False for one that is listed and was not downloaded
+    segments: Segments | None = None  # the forged stretches in seconds; None where the whole video has its label
+    people: tuple[str, ...] = ()  # whose face or body it shows, where the data set says
+    made_of: Splice | ImageSequence | None = None  # for a video that is not simply the file at `path`
+
+    @property
+    def footage(self) -> Footage:
+        return self.made_of or self.path
+
+
+def forged_at(video: Video, times_s: ArrayLike) -> np.ndarray:
+    """Whether the frame shown at each time is forged. A segment holds its start and not its end."""
+    times = np.asarray(times_s, dtype=float) + _STAMP_ERROR_S
+    forged = np.full(times.shape, bool(video.label) and video.segments is None)
+    for start_s, end_s in video.segments or ():
+        forged |= (start_s <= times) & (times < end_s)
+    return forged
 
 
 def carve(videos: list[Video], source: str | None, target: str, share: float) -> list[Video]:

@@ -1,31 +1,43 @@
-"""Which person in a fake video is the forged one."""
+"""Which person in a fake video is the forged one, and when."""
 
 import numpy as np
 
 from tellframe.datamodules.faces.crops import read_crops
+from tellframe.datamodules.faces.entry import Track
 from tellframe.datamodules.faces.store import Stored
+from tellframe.datamodules.index import Video, forged_at
 from tellframe.datamodules.maps import excess_difference
 
 _SHARE_OF_STRONGEST = 0.5
 
 
-def _evidence(stored: Stored, number: int) -> float:
+def forged_rows(video: Video, track: Track) -> list[range]:
+    """The runs of a track's rows that lie in the video's forged stretches."""
+    edges = np.flatnonzero(np.diff(forged_at(video, track.times_s), prepend=False, append=False))
+    return [range(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
+
+
+def _evidence(stored: Stored, number: int, forged: np.ndarray) -> float:
     companion = stored.mask or stored.original
-    if companion is None or not companion.rows[number]:
+    if companion is None or not len(covered := np.flatnonzero(forged[: companion.rows[number]])):
         return 0.0
-    rows = np.linspace(0, companion.rows[number] - 1, 4).astype(int).tolist()
+    rows = covered[np.linspace(0, len(covered) - 1, 4).astype(int)].tolist()
     crops = read_crops(companion.video(number), rows)
     shown = crops if stored.mask else excess_difference(read_crops(stored.entry.track(number).video, rows), crops)
     quarter = shown.shape[-1] // 4  # the middle only: a neighbour's face may reach into the margin
     return float(shown[..., quarter:-quarter, quarter:-quarter].float().mean())
 
 
-def forged_tracks(stored: Stored) -> list[int]:
+def forged_tracks(stored: Stored, video: Video | None = None) -> list[int]:
     """The tracks of a fake video that are known to be forged.
 
     With several tracks, the mask or the original tells. With neither there is no telling, and none is known.
     """
     if stored.entry.track_count <= 1:
         return list(range(stored.entry.track_count))
-    evidence = [_evidence(stored, number) for number in range(stored.entry.track_count)]
+    times = (stored.entry.track(number).times_s for number in range(stored.entry.track_count))
+    evidence = [
+        _evidence(stored, number, forged_at(video, times_s) if video else np.ones(len(times_s), bool))
+        for number, times_s in enumerate(times)
+    ]
     return [number for number, value in enumerate(evidence) if value > max(_SHARE_OF_STRONGEST * max(evidence), 0.1)]

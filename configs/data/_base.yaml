@@ -3,6 +3,9 @@ cache: null  # the face store; by default tellframe/faces in the user's cache fo
 workers: null  # by default one for each core
 seed: ${seed}
 held_out: 0.15  # share of source videos for validation, and for test, where the data set names none
+perturb:  # of whole frames, real and fake alike, before faces are found. A checkpoint does not carry it.
+  kind: null  # saturation, contrast, blocks, noise, blur, pixelation or compression
+  level: 1  # to 5
 
 # The recipe. A checkpoint carries it, and evaluate and detect follow it.
 faces:
@@ -14,6 +17,7 @@ faces:
   smooth_frames: 15  # width of the Hann window that smooths the boxes
   smooth_share: 0.0  # widens that window to a share of the track; the video is then decoded twice
   qp: 6  # H.264 quantiser of the stored crops; 0 is lossless
+  whole_frame: false  # look for no face, and squeeze the whole frame into the crop
 size: ${.faces.size}  # side of the detector's input
 crop: 1.0  # share of the stored crop that the input covers
 frame_step: 1  # the detector sees every n-th frame

@@ -10,15 +10,13 @@ from tellframe.datamodules.faces.crops import open_crops, read_crops
 from tellframe.datamodules.faces.entry import Entry
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.frame import Frame, affine
+from tellframe.datamodules.planes import size_guesses
 from tellframe.datamodules.writer import VideoWriter
 
 
 def _register(frame: Frame, entry: Entry) -> np.ndarray:
-    """The matrix from the entry's frame to `frame`. Forgery tools stretch, crop or pad by a few pixels."""
-    extra_x, extra_y = frame.width - entry.width, frame.height - entry.height
-    guesses = [affine(frame.width / entry.width, frame.height / entry.height)]
-    if extra_x or extra_y:
-        guesses += [affine(1, 1, extra_x * share // 1, extra_y * share // 1) for share in (0, 0.5, 1)]
+    """The matrix from the entry's frame to `frame`."""
+    guesses = size_guesses((entry.width, entry.height), frame)
     track, row = next((t, row) for t in entry.tracks for row in np.flatnonzero(t.frames == frame.index))
     wanted = read_crops(track.video, [row])[0].permute(1, 2, 0).numpy().astype(np.float32)
     errors = [np.abs(frame.crop(g @ track.matrices[row], wanted.shape[:2]) - wanted).mean() for g in guesses]

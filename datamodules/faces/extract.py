@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -15,9 +16,12 @@ from tellframe.datamodules.faces.geometry import crop_matrix, smooth
 from tellframe.datamodules.faces.quality import sharpness
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.tracking import FORGET_AFTER, Faces, follow_faces
+from tellframe.datamodules.faces.whole import whole_frames
 from tellframe.datamodules.flow import FLOW_PX, motion
-from tellframe.datamodules.frame import Frame
-from tellframe.datamodules.video import VideoReader
+from tellframe.datamodules.footage import open_footage
+from tellframe.datamodules.frame import Frame, affine
+from tellframe.datamodules.index import Footage, ImageSequence
+from tellframe.datamodules.perturb import UNPERTURBED, Perturbation
 
 MIN_TRACK_FRAMES = 8  # shorter tracks are mostly false detections
 _FLOW_BATCH = 32
@@ -36,8 +40,12 @@ class _TrackWriter:
         self.greys: list[np.ndarray] = []
 
     def add(self, frame: Frame, points: np.ndarray) -> None:
-        matrix = crop_matrix(points, self.settings)
-        crop = frame.crop(matrix, (self.settings.size,) * 2, cubic=True)
+        size = self.settings.size
+        if self.settings.whole_frame:
+            matrix = affine(frame.width / size, frame.height / size)
+        else:
+            matrix = crop_matrix(points, self.settings)
+        crop = frame.crop(matrix, (size, size), cubic=True)
         self.video.write(crop)
         grey = cv2.resize(cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY), (2 * FLOW_PX,) * 2, interpolation=cv2.INTER_AREA)
         row = {"frames": frame.index, "times_s": frame.time_s, "points": points.astype(np.float32)}
@@ -81,13 +89,25 @@ def _smooth_whole_tracks(faces: list[Faces], share: float) -> list[Faces]:
     return faces
 
 
-def extract_faces(video: Path, folder: Path, settings: FaceSettings, device: str = "cpu", watch: Watch = iter) -> Entry:
+def extract_faces(
+    video: Footage,
+    folder: Path,
+    settings: FaceSettings,
+    device: str = "cpu",
+    watch: Watch = iter,
+    perturb: Perturbation = UNPERTURBED,
+) -> Entry:
     """Write the tracks of `video` into `folder`. Raises VideoError if it cannot be read."""
-    reader = VideoReader(video)
-    tracked: Iterable[tuple[Frame, Faces]] = follow_faces(watch(reader), settings)
-    if settings.smooth_share:
-        smoothed = _smooth_whole_tracks([faces for _, faces in tracked], settings.smooth_share)
-        tracked = zip(watch(VideoReader(video)), smoothed, strict=True)
+    reader, cropped = open_footage(video), isinstance(video, ImageSequence)
+    frames = watch(perturb(reader))
+    tracked: Iterable[tuple[Frame, Faces]]
+    if cropped or settings.whole_frame:
+        settings, tracked = replace(settings, whole_frame=True), whole_frames(frames, one_shot=cropped)
+    elif settings.smooth_share:
+        smoothed = _smooth_whole_tracks([faces for _, faces in follow_faces(frames, settings)], settings.smooth_share)
+        tracked = zip(watch(perturb(open_footage(video))), smoothed, strict=True)
+    else:
+        tracked = follow_faces(frames, settings)
 
     writers: dict[int, _TrackWriter] = {}
     kept = found = 0
@@ -104,6 +124,8 @@ def extract_faces(video: Path, folder: Path, settings: FaceSettings, device: str
 
     if kept:
         status, reason = "ok", ""
+    elif settings.whole_frame:
+        status, reason = "too_brief", f"no shot lasts {MIN_TRACK_FRAMES} frames"
     elif found:
         status, reason = "too_brief", f"no face stays in view for {MIN_TRACK_FRAMES} frames"
     else:

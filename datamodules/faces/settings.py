@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tellframe.datamodules.errors import TellframeError
+from tellframe.datamodules.errors import TellframeError, check_choice
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class FaceSettings:
     smooth_frames: int = 15  # width of the Hann window that smooths the boxes
     smooth_share: float = 0.0  # widens that window to a share of the track, at the cost of a second decode
     qp: int = 6  # H.264 quantiser of the stored crops; 0 is lossless
+    whole_frame: bool = False  # look for no face, and squeeze the whole frame into the crop
 
     def __post_init__(self) -> None:
         limits = {
@@ -31,5 +32,6 @@ class FaceSettings:
             if not isinstance(value, int | self.__annotations__[name]) or not low <= value <= high:
                 kind = "a whole number" if self.__annotations__[name] is int else "a number"
                 raise TellframeError(f"data.faces.{name} must be {kind} from {low} to {high}, not {value!r}.")
+        check_choice("data.faces.whole_frame", self.whole_frame, (True, False))
         if self.size % 8:
             raise TellframeError(f"data.faces.size must be a multiple of 8, not {self.size}.")

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +17,15 @@ from tellframe.datamodules.faces.companion import crop_along
 from tellframe.datamodules.faces.entry import STORE_FORMAT, Entry
 from tellframe.datamodules.faces.extract import Watch, extract_faces
 from tellframe.datamodules.faces.settings import FaceSettings
+from tellframe.datamodules.index import Footage, ImageSequence, Splice
+from tellframe.datamodules.perturb import UNPERTURBED, Perturbation
 from tellframe.datamodules.video import VideoReader
 
 
 class Job(NamedTuple):
     """A video to store, with the videos to crop along its tracks."""
 
-    video: Path
+    video: Footage
     original: Path | None = None
     mask: Path | None = None
 
@@ -50,6 +53,12 @@ def _short_hash(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
 
 
+def file_stamp(path: Path) -> str:
+    """Changes when the file is moved or written to."""
+    stat = path.stat()
+    return _short_hash([str(path.absolute()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
+
+
 class _Missing(Exception):
     pass
 
@@ -58,11 +67,14 @@ class _Missing(Exception):
 class FaceStore:
     root: Path
     settings: FaceSettings
+    perturb: Perturbation = UNPERTURBED
 
-    @property
+    @cached_property
     def folder(self) -> Path:
-        values = {name: float(value) for name, value in asdict(self.settings).items()}
-        return self.root / f"v{STORE_FORMAT}-{self.settings.size}px-{_short_hash(values)[:12]}"
+        values = {name: float(value) for name, value in asdict(self.settings).items() if name != "whole_frame"}
+        name = f"v{STORE_FORMAT}-{self.settings.size}px-{_short_hash(values)[:12]}"
+        name += "-whole" if self.settings.whole_frame else ""
+        return self.root / (f"{name}-{self.perturb.kind}{self.perturb.level}" if self.perturb.kind else name)
 
     def find(self, job: Job) -> Stored | None:
         """What is stored for `job`, or None if any work is left. Reads no video."""
@@ -78,7 +90,7 @@ class FaceStore:
     def _get(self, job: Job, build: bool, device: str = "cpu", watch: Watch = iter) -> Stored:
         def extract(folder: Path) -> None:
             try:
-                extract_faces(job.video, folder, self.settings, device, watch).save()
+                extract_faces(job.video, folder, self.settings, device, watch, self.perturb).save()
             except VideoError as error:
                 Entry(folder, error.status, error.reason).save()
 
@@ -86,7 +98,8 @@ class FaceStore:
             def crop(folder: Path) -> None:
                 assert video
                 try:
-                    rows = crop_along(watch(VideoReader(video)), entry, folder, self.settings, is_mask)
+                    frames = VideoReader(video) if is_mask else self.perturb(VideoReader(video))
+                    rows = crop_along(watch(frames), entry, folder, self.settings, is_mask)
                 except VideoError:
                     rows = [0] * entry.track_count
                 (folder / "rows.json").write_text(json.dumps(rows))
@@ -107,14 +120,17 @@ class FaceStore:
         entry = Entry.load(self._folder_of(key, extract if build else None))
         return Stored(entry, companion(job.original, False), companion(job.mask, True))
 
-    def _key(self, video: Path, build: bool) -> str:
+    def _key(self, video: Footage, build: bool) -> str:
         """The hash of a video's content, remembered by its path, size and times so that a rerun reads no video."""
+        if isinstance(video, Splice):
+            return _short_hash([self._key(video.fake, build), self._key(video.original, build), video.ranges])
+        if isinstance(video, ImageSequence):
+            return _short_hash([self._key(video.archive, build), video.folder])
         if not video.is_file():
             raise VideoError("missing", "there is no such file")
         if not os.access(video, os.R_OK):
             raise VideoError("unreadable", "there is no permission to read the file")
-        stat = video.stat()
-        name = _short_hash([str(video.absolute()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
+        name = file_stamp(video)
         memo = self.root / "hashes" / name[:2] / name
         if memo.is_file() and len(key := memo.read_text()) == 24:
             return key

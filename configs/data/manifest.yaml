@@ -1,0 +1,7 @@
+defaults:
+  - _base
+  - _self_
+
+_target_: tellframe.datamodules.sets.manifest.Manifest
+manifest: ???  # a CSV file with the columns path and label
+root: null  # where relative paths start; by default the folder of the CSV file

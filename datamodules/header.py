@@ -1,0 +1,27 @@
+"""What a video file says about itself, without decoding it."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+
+from tellframe.datamodules.errors import VideoError
+from tellframe.datamodules.video import open_local
+
+
+class Header(NamedTuple):
+    width: int
+    height: int
+    fps: float
+    frames: int
+    bit_rate: float  # bits a second
+
+
+def read_header(path: Path) -> Header:
+    with open_local(path) as container:
+        if not container.streams.video or container.streams.video[0].codec_context is None:
+            raise VideoError("no_video", "the file has no video stream")
+        stream = container.streams.video[0]
+        fps = float(stream.guessed_rate or 25)
+        frames = stream.frames or round((container.duration or 0) / av.time_base * fps)
+        return Header(stream.width, stream.height, fps, frames, stream.bit_rate or container.bit_rate or 0)

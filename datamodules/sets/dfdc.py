@@ -1,0 +1,72 @@
+"""The Deepfake Detection Challenge data set (Dolhansky et al., 2020)."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tellframe.datamodules.base import VideoDataModule
+from tellframe.datamodules.errors import DatasetError
+from tellframe.datamodules.index import Video
+from tellframe.datamodules.sets.listing import Files, expecting, read_json
+from tellframe.datamodules.sheet import read_sheet
+
+_LABELS = {"REAL": 0, "FAKE": 1, "0": 0, "1": 1}
+_PARTS, _FIRST_VAL_PART, _FIRST_TEST_PART = 50, 35, 40
+_OFFICIAL = {"validation": "val", "test": "test"}
+
+
+def _labels(folder: Path) -> Iterator[tuple[str, int, str | None]]:
+    """Each video's file name, its label, and the file name of its original."""
+    if (file := folder / "labels.csv").is_file():
+        with expecting(file, "rows of filename and label, with 1 for fake"):
+            for _, row in read_sheet(file, {"filename": (), "label": ()}, ("filename", "label")):
+                yield row["filename"], _LABELS[row["label"]], None
+        return
+    with expecting(file := folder / "metadata.json", "a JSON object that gives each file a label or is_fake"):
+        for name, facts in read_json(file).items():
+            label = int(facts["is_fake"]) if "is_fake" in facts else _LABELS[facts["label"]]
+            yield name, label, facts.get("original")
+
+
+def _part(folder: str) -> int | None:
+    match = re.search(r"dfdc_train_part_(\d+)$", folder)
+    return int(match[1]) if match else None
+
+
+@dataclass(kw_only=True, eq=False)
+class DFDC(VideoDataModule):
+    title = "DFDC"
+    rows_for_missing = False
+
+    def _splits(self, folders: list[str]) -> dict[str, str | None]:
+        splits = {folder: _OFFICIAL.get((self.root / folder).name) for folder in folders}
+        parts = {folder: part for folder in folders if (part := _part(folder)) is not None}
+        # The split by parts is a custom and not the authors'. On a partial copy it would leave splits nearly empty.
+        if "test" not in splits.values() and len(set(parts.values())) == _PARTS:
+            for folder, part in parts.items():
+                splits[folder] = "train" if part < _FIRST_VAL_PART else "val" if part < _FIRST_TEST_PART else "test"
+        return splits
+
+    def list_videos(self) -> list[Video]:
+        files = Files(self.root)
+        folders = [
+            folder
+            for folder in sorted({name.rpartition("/")[0] for name in files.paths}, key=lambda f: (_part(f) is None, f))
+            if _part(folder) is not None
+            or any((self.root / folder / name).is_file() for name in ("metadata.json", "labels.csv"))
+        ]
+        if not folders:
+            raise DatasetError(
+                f"No videos beside a metadata.json or labels.csv in {self.root}. Set data.root to the folder that "
+                "holds dfdc_train_part_0 and the other parts."
+            )
+        videos: dict[str, Video] = {}
+        for folder, split in self._splits(folders).items():
+            prefix, official = f"{folder}/" if folder else "", (self.root / folder).name in _OFFICIAL
+            for name, label, source in _labels(self.root / folder):
+                key = prefix + name if official else name
+                if key not in videos or not videos[key].present:  # Kaggle's sample repeats videos of the parts
+                    original = files.path(prefix + source) if source else None
+                    videos[key] = files.video(prefix + name, label, source or name, split, original=original)
+        return list(videos.values())

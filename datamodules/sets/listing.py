@@ -1,0 +1,48 @@
+"""What the indexes share: finding listed files, and failing clearly when a list is not as expected."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tellframe.datamodules.errors import DatasetError
+from tellframe.datamodules.index import Video
+from tellframe.datamodules.video import find_videos
+
+
+class Files:
+    """The videos below a folder, from one walk. Copies differ in the letter case of the suffix."""
+
+    def __init__(self, root: Path) -> None:
+        self.root, skip = root, len(root.as_posix().rstrip("/")) + 1
+        self.paths = {path.as_posix()[skip:]: path for path in find_videos(root)}  # by name below the root
+        self._names = {name.rpartition(".")[0]: name for name in self.paths}
+
+    def find(self, name: str) -> str | None:
+        """The name that the video has on disk."""
+        return name if name in self.paths else self._names.get(name.rpartition(".")[0])
+
+    def path(self, name: str) -> Path | None:
+        return self.paths.get(self.find(name) or "")
+
+    def video(self, name: str, label: int, group: str, split: str | None, **more: Any) -> Video:
+        found = self.find(name)
+        path = self.paths[found] if found else self.root / name
+        return Video(found or name, path, label, group, split, present=bool(found), **more)
+
+
+@contextmanager
+def expecting(file: Path, layout: str) -> Iterator[None]:
+    """Whatever goes wrong while `file` is interpreted becomes an error that says what it should hold."""
+    if not file.is_file():
+        raise DatasetError(f"There is no {file}. Set data.root to the folder that holds it.")
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        detail = f"{error} is missing or not known" if isinstance(error, KeyError) else error
+        raise DatasetError(f"{file} should be {layout}: {detail}.") from None
+
+
+def read_json(file: Path) -> Any:
+    return json.loads(file.read_bytes())

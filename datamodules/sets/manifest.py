@@ -1,0 +1,24 @@
+"""Any videos, listed with their labels in a CSV file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tellframe.datamodules.base import VideoDataModule
+from tellframe.datamodules.index import Video
+from tellframe.datamodules.manifest import read_manifest
+
+
+@dataclass(kw_only=True, eq=False)
+class Manifest(VideoDataModule):
+    title = "manifest"
+    walks_root = False
+
+    manifest: Path
+
+    def __post_init__(self) -> None:
+        self.manifest = Path(str(self.manifest)).expanduser().absolute()
+        self.root = self.root or self.manifest.parent
+        super().__post_init__()
+
+    def list_videos(self) -> list[Video]:
+        return read_manifest(self.manifest, self.root)

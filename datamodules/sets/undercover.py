@@ -1,0 +1,64 @@
+"""Undercover Deepfakes (Saha et al., 2023): stretches of FaceForensics++ fakes inside their originals."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tellframe.datamodules.errors import DatasetError, VideoError, check_choice
+from tellframe.datamodules.index import Video
+from tellframe.datamodules.sets.ffpp import FaceForensics
+from tellframe.datamodules.sets.listing import expecting
+from tellframe.datamodules.sheet import read_sheet
+from tellframe.datamodules.splice import spliced
+
+log = logging.getLogger(__name__)
+
+_LISTS = {
+    "one_segment": "temporal_rand_one_segment_gt.csv",
+    "two_segments": "temporal_rand_two_segments_gt.csv",
+    "manual": "temporal_manual_gt.csv",
+}
+_RANGES = [(f"{name}_start", f"{name}_end") for name in ("fake", "fake1", "fake2")]
+_COLUMNS = {"video_name": ("id",), "dataset": ()} | {column: () for pair in _RANGES for column in pair}
+_MANUAL_METHODS = ("Face2Face", "NeuralTextures")  # the manual list names none
+
+
+@dataclass(kw_only=True, eq=False)
+class Undercover(FaceForensics):
+    title = "Undercover Deepfakes"
+
+    subset: str = "one_segment"
+    list_dir: Path | None = None
+    with_originals: bool = False
+
+    def _ranges(self) -> dict[tuple[str, str], list[tuple[int, int]]]:
+        """By method and name."""
+        check_choice("data.subset", self.subset, _LISTS)
+        file = Path(self.list_dir or self.root / "undercover").expanduser() / _LISTS[self.subset]
+        if not file.is_file():
+            raise DatasetError(f"There is no {file}. Set data.list_dir to the folder with Undercover's CSV files.")
+        ranges = {}
+        with expecting(file, "rows of a video's name and the frames where each forged stretch starts and ends"):
+            for _, row in read_sheet(file, _COLUMNS, ("video_name",)):
+                pairs = [(int(row[start]), int(row[end])) for start, end in _RANGES if row[start]]
+                for method in [row["dataset"]] if row["dataset"] else _MANUAL_METHODS:
+                    # The one-segment file has its two columns the wrong way round.
+                    ranges[method, row["video_name"].removesuffix(".mp4")] = [(min(p), max(p)) for p in pairs]
+        return ranges
+
+    def list_videos(self) -> list[Video]:
+        ranges, everything = self._ranges(), super().list_videos()
+        videos, unusable = [], 0
+        for fake in (video for video in everything if (video.method, video.path.stem) in ranges):
+            video = replace(fake, present=False)
+            if fake.present and fake.original:
+                try:
+                    video = cut if (cut := spliced(fake, ranges[fake.method, fake.path.stem])).label else video
+                except VideoError as error:
+                    log.warning(f"{fake.name} or its original cannot be read: {error}")
+                unusable += not video.present
+            videos.append(video)
+        if unusable:
+            log.warning(f"{unusable} videos are unreadable or end before their forged stretch. They count as missing.")
+        sources = {video.group for video in videos} if self.with_originals else set()
+        return videos + [video for video in everything if not video.label and video.group in sources]
