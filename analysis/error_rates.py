@@ -16,9 +16,6 @@ class Rate:
     low: float  # the ends of the exact 95% interval, which takes the videos as independent
     high: float
 
-    def __str__(self) -> str:
-        return f"{self.errors} of {self.videos} (95% interval {self.low:.0%} to {self.high:.0%})"
-
 
 @dataclass(frozen=True)
 class Threshold:

@@ -7,13 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.plugins.io import TorchCheckpointIO
-from torch import nn
+from torch import Tensor, nn
 
 from tellframe.analysis.calibration import Calibration
-from tellframe.callbacks.metrics import DetectionMetrics
-from tellframe.datamodules.errors import TellframeError
+from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.datamodules.recipe import Recipe
 from tellframe.files import replacing
 from tellframe.models.network import Network
@@ -55,6 +52,10 @@ class Checkpoint:
         sliding = self.recipe.eval_selection == "sliding"
         return self.recipe.span(self.network.window if sliding else self.clip_length)
 
+    def view(self, crops: Tensor) -> Tensor:
+        """Stored (N, 3, H, W) uint8 crops as the network's input, on its device."""
+        return self.recipe.view(crops.to(next(self.network.parameters()).device) / 255).contiguous()
+
 
 def _build(node: Any) -> Any:
     """Make a network from its saved config. Hydra would call anything that a stranger's checkpoint names."""
@@ -85,7 +86,15 @@ def _read(path: Path) -> dict[str, Any]:
     return saved
 
 
-def load_checkpoint(path: Path | str) -> Checkpoint:
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    check_choice("device", name, ["auto", "cpu", *(["cuda"] if torch.cuda.is_available() else [])])
+    return torch.device(name)
+
+
+def load_checkpoint(path: Path | str, device: str = "cpu") -> Checkpoint:
+    """`device` is "cpu", "cuda", or "auto" for the GPU if there is one."""
     path = Path(path).expanduser()
     saved = _read(path)
     card = saved["tellframe"]
@@ -98,43 +107,24 @@ def load_checkpoint(path: Path | str) -> Checkpoint:
         raise TellframeError(f"The network in {path} cannot be built here: {error}") from None
     calibration, trained_on = Calibration(**card["calibration"]), TrainedOn(**card["trained_on"])
     recipe = Recipe.from_dict(card["recipe"])
-    return Checkpoint(path, network.eval(), recipe, card["clip_length"], calibration, trained_on, card["model"])
+    network = network.eval().to(_device(device))
+    return Checkpoint(path, network, recipe, card["clip_length"], calibration, trained_on, card["model"])
 
 
 def record_error_rates(path: Path, calibration: Calibration) -> None:
     """Replace the counts from validation, which flatter a threshold chosen there, with those from the test."""
     saved = _read(path)
     saved["tellframe"]["calibration"] = asdict(calibration)
-    AtomicCheckpointIO().save_checkpoint(saved, path)
+    save_checkpoint(saved, path)
 
 
-class AtomicCheckpointIO(TorchCheckpointIO):
+def save_checkpoint(saved: dict[str, Any], path: Path) -> None:
     """A kill while saving leaves the previous checkpoint whole."""
-
-    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        with replacing(Path(path)) as draft, draft.open("wb") as file:
-            torch.save(checkpoint, file)
+    with replacing(path) as draft, draft.open("wb") as file:
+        torch.save(saved, file)
 
 
-class CheckpointCard(Callback):
-    """Writes the `tellframe` section of each checkpoint."""
-
-    def __init__(self, model: dict[str, Any], metrics: DetectionMetrics) -> None:
-        self.model, self.metrics = model, metrics
-
-    def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
-        data, calibration = self.metrics.data, self.metrics.calibration
-        videos = [source.video for source in data.sources["train"] if source.runs]
-        fakes = [video for video in videos if video.label and data.self_blend < 1]
-        methods = sorted({video.method for video in fakes if video.method})
-        reals = sum(not video.label for video in videos)
-        checkpoint["tellframe"] = {
-            "format": CHECKPOINT_FORMAT,
-            "model": self.model,
-            "recipe": asdict(data.recipe),
-            "clip_length": data.length,
-            "calibration": asdict(calibration) if calibration else None,
-            "trained_on": asdict(
-                TrainedOn(data.title, data.generated, methods, reals, len(fakes), data.self_blend > 0)
-            ),
-        }
+def __getattr__(name: str) -> Any:
+    if name not in ("AtomicCheckpointIO", "CheckpointCard"):
+        raise AttributeError(name)
+    return getattr(importlib.import_module("tellframe.callbacks.card"), name)

@@ -1,0 +1,38 @@
+"""Sentences that the terminal and the report share."""
+
+from typing import Any
+
+
+def printable(text: str) -> str:
+    """Spells out what would move a cursor, reverse the text, or not encode."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def training_in_words(trained_on: dict[str, Any]) -> str:
+    methods = f" ({', '.join(trained_on['methods'])})" if trained_on["methods"] else ""
+    blends = ", and on self-blended copies of the real ones" if trained_on["self_blended"] else ""
+    videos = f"{trained_on['reals']} real and {trained_on['fakes']} fake videos"
+    return f"The detector was trained on {trained_on['dataset']}: {videos}{methods}{blends}."
+
+
+def rate_in_words(rate: dict[str, Any]) -> str:
+    return f"{rate['errors']} of {rate['videos']}"
+
+
+def interval_in_words(rate: dict[str, Any]) -> str:
+    return f"95% interval {rate['low']:.1%} to {rate['high']:.1%}"
+
+
+def measured_on(threshold: dict[str, Any]) -> str:
+    if threshold["measured_on"] == "test":
+        return "that data set's test videos"
+    return "the validation videos on which the threshold was chosen, which flatter it"
+
+
+def threshold_in_words(threshold: dict[str, Any]) -> str:
+    alarms, misses = threshold["false_alarms"], threshold["misses"]
+    return (
+        f"It flags scores above {threshold['p_fake']:.2f}. On {measured_on(threshold)}, it flagged "
+        f"{rate_in_words(alarms)} real videos ({interval_in_words(alarms)}) and missed {rate_in_words(misses)} "
+        f"fakes ({interval_in_words(misses)}). Expect more errors on other footage."
+    )

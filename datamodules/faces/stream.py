@@ -1,0 +1,72 @@
+"""Hands over each video's faces as soon as they are found, while workers go on to the next few."""
+
+import multiprocessing
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import islice
+from pathlib import Path
+
+from pebble import ProcessExpired, ProcessPool
+from tqdm import tqdm
+
+from tellframe.datamodules.faces import pool
+from tellframe.datamodules.faces.entry import Entry
+from tellframe.datamodules.faces.extract import Watch
+from tellframe.datamodules.faces.settings import FaceSettings
+from tellframe.datamodules.faces.store import FaceStore, Job, Stored
+from tellframe.datamodules.frame import Frame
+
+_MAX_WORKERS = 8  # more would only wait for the detector
+_READ_AHEAD = 16  # frames: enough to keep the decoder busy through a search for new faces
+
+
+def _read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """Decodes in a second thread, so that a single video uses two cores."""
+    source = iter(frames)
+    with ThreadPoolExecutor(1) as thread:
+        coming = deque(thread.submit(next, source, None) for _ in range(_READ_AHEAD))
+        while (frame := coming.popleft().result()) is not None:
+            coming.append(thread.submit(next, source, None))
+            yield frame
+
+
+class _ReadAheadStore(FaceStore):
+    def add(self, job: Job, device: str = "cpu", watch: Watch = iter) -> Stored:
+        return super().add(job, device, lambda frames: watch(_read_ahead(frames)))
+
+
+def _outcome(store: FaceStore, future: Future) -> Stored:
+    """Whatever goes wrong with one stranger's file, the others must finish."""
+    error = future.exception()
+    if error is None or isinstance(error, ProcessExpired):
+        return pool._outcome(store, future)
+    return Stored(Entry(store.folder, "failed", f"reading it failed ({type(error).__name__}: {error})"))
+
+
+def stream_faces(
+    videos: Sequence[Path], settings: FaceSettings, folder: Path
+) -> Generator[tuple[Path, Stored], None, None]:
+    """In order, each video's faces and the folder of its own, below `folder`, that holds them."""
+    context = multiprocessing.get_context("fork")  # workers never touch CUDA, and a script needs no main guard
+    frames_done = context.Value("q", 0, lock=False)
+    count = max(min(pool.available_cores() - 1, len(videos), _MAX_WORKERS), 1)
+    workers = ProcessPool(count, initializer=pool._start_worker, initargs=[frames_done], context=context)
+    stores = (_ReadAheadStore(folder / str(number), settings) for number in range(len(videos)))
+    started = (
+        (store, workers.schedule(pool._work, (store, Job(video), "cpu", pool.STALL_S)))
+        for store, video in zip(stores, videos, strict=True)
+    )
+    try:
+        running = deque(islice(started, count))
+        for number in range(len(videos)):
+            running.extend(islice(started, 1))
+            (store, future), before = running.popleft(), frames_done.value
+            title = f"Finding faces in video {number + 1} of {len(videos)}"
+            with tqdm(desc=title, unit=" frames", delay=2, leave=False) as bar:
+                while not wait([future], timeout=1).done:
+                    bar.update(frames_done.value - before - bar.n)
+            yield store.root, _outcome(store, future)
+    finally:
+        workers.stop()
+        workers.join()

@@ -1,0 +1,64 @@
+"""The Python API: `detect` for one video, `detect_all` for many."""
+
+import os
+from collections.abc import Generator, Iterable
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from tellframe.checkpoint import HOW_TO_TRAIN, Checkpoint, load_checkpoint
+from tellframe.datamodules.errors import TellframeError
+from tellframe.datamodules.video import find_videos
+from tellframe.examination import examine
+from tellframe.reporting import Reporter
+from tellframe.verdict import Detection, judge
+
+AnyPath = str | os.PathLike[str]
+
+
+def _is_folder(name: AnyPath) -> bool:
+    return os.path.isdir(name)  # noqa: PTH112  (pathlib raises on a name that is too long, and reads "" as ".")
+
+
+def _as_typed(detection: Detection, name: str) -> Detection:
+    reason = detection.reason
+    if _is_folder(name):
+        reason = "the folder holds no videos"
+    elif detection.verdict == "error" and "://" in name:
+        reason += "; only local files are read, so download it first"
+    return replace(detection, video=name, reason=reason)
+
+
+def detect_all(
+    videos: AnyPath | Iterable[AnyPath], checkpoint: AnyPath | Checkpoint | None = None, report: AnyPath | None = None
+) -> Generator[Detection, None, None]:
+    """Yield the answer for each file, and for each video below each folder, in order and as soon as it is known.
+
+    A file that cannot be read gets the verdict `error`. With `report`, each video also gets a page in that folder.
+    A checkpoint given by its path runs on the GPU if there is one.
+    """
+    if checkpoint is None:
+        raise TellframeError(f"Name a checkpoint: tellframe ships no trained detector. {HOW_TO_TRAIN}")
+    if not isinstance(checkpoint, Checkpoint):
+        checkpoint = load_checkpoint(Path(checkpoint), "auto")
+    names: list[str] = []
+    for given in [videos] if isinstance(videos, str | os.PathLike) else videos:
+        inside = find_videos(Path(given)) if _is_folder(given) else []
+        names += [str(path) for path in inside] or [os.fspath(given)]
+    with (
+        nullcontext() if report is None else Reporter(Path(report), checkpoint) as reporter,
+        examine(checkpoint, [Path(name) for name in names], keep=False) as examinations,
+    ):
+        for name, examination in zip(names, examinations, strict=True):
+            detection = _as_typed(judge(checkpoint, examination), name)
+            if reporter:
+                reporter.add(examination, detection)
+            yield detection
+
+
+def detect(video: AnyPath, checkpoint: AnyPath | Checkpoint | None = None, report: AnyPath | None = None) -> Detection:
+    """The answer for one file. See `detect_all`."""
+    if _is_folder(video):
+        raise TellframeError(f"{video} is a folder. Use detect_all for the videos in it.")
+    (detection,) = detect_all(video, checkpoint, report)
+    return detection
