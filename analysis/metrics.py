@@ -1,6 +1,7 @@
 """AUC, AP, EER and accuracy, with intervals from resampling source videos."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -39,6 +40,17 @@ def measure(scores: np.ndarray, labels: np.ndarray, threshold: float) -> dict[st
     return results
 
 
+def resampled_counts(groups: int) -> Iterator[np.ndarray]:
+    """How often each group is drawn in each resample. They are the same on every call."""
+    rng = np.random.default_rng(0)
+    return (np.bincount(rng.integers(groups, size=groups), minlength=groups) for _ in range(_RESAMPLES))
+
+
+def interval(samples: np.ndarray) -> list[float] | list[None]:
+    """The ends of the middle 95% of the resamples on which a metric is defined."""
+    return [None, None] if np.isnan(samples).all() else np.nanquantile(samples, [0.025, 0.975]).tolist()
+
+
 def bootstrap(
     scores: np.ndarray, labels: np.ndarray, groups: Sequence[str] | np.ndarray, threshold: float
 ) -> dict[str, np.ndarray]:
@@ -54,9 +66,9 @@ def bootstrap(
     count, width = group.max() + 1, len(edges) + 1
     table = coo_array((np.ones(len(scores)), (labels * width + level, group)), (2 * width, count)).tocsr()
 
-    rng, samples = np.random.default_rng(0), []
-    for _ in range(_RESAMPLES):
-        reals, fakes = (table @ np.bincount(rng.integers(count, size=count), minlength=count)).reshape(2, width)
+    samples = []
+    for drawn in resampled_counts(count):
+        reals, fakes = (table @ drawn).reshape(2, width)
         false_alarms, hits = (np.concatenate([[0], counts.cumsum()]) for counts in (reals, fakes))
         right = hits[called_fake] + false_alarms[-1] - false_alarms[called_fake]
         ranking = [np.nan] * 3
@@ -75,9 +87,30 @@ def measure_with_intervals(
     results = measure(scores, labels, threshold)
     samples = bootstrap(scores, labels, groups, threshold) if len(np.unique(groups)) > 1 else {}
     for name in NAMES:
-        known = name in samples and results[name] is not None
-        ends = np.nanquantile(samples[name], [0.025, 0.975]).tolist() if known else [None, None]
-        results[f"{name}_low"], results[f"{name}_high"] = ends
+        results[f"{name}_low"], results[f"{name}_high"] = interval(samples.get(name, np.zeros(0)))
+    return results
+
+
+def paired_test(
+    scores: Sequence[np.ndarray], labels: np.ndarray, groups: Sequence[str] | np.ndarray, thresholds: Sequence[float]
+) -> dict[str, dict[str, float | None]]:
+    """For each metric: two detectors' values on the same videos, and the second less the first.
+
+    The interval and the two-sided p come from resampling the same source videos for both.
+    """
+    both = list(zip(scores, thresholds, strict=True))
+    values = [measure(found, labels, threshold) for found, threshold in both]
+    samples = [bootstrap(found, labels, groups, threshold) for found, threshold in both]
+    results: dict[str, dict[str, float | None]] = {}
+    for name in NAMES:
+        first, second = (value[name] for value in values)
+        if first is not None and second is not None:
+            gaps = (samples[1][name] - samples[0][name]).round(12)
+            gaps = gaps[~np.isnan(gaps)]
+            p = min(2 * (min((gaps <= 0).sum(), (gaps >= 0).sum()) + 1) / (len(gaps) + 1), 1)
+            low, high = interval(gaps)
+            results[name] = {"first": first, "second": second, "difference": second - first}
+            results[name] |= {"low": low, "high": high, "p": float(p)}
     return results
 
 
@@ -88,3 +121,24 @@ def mean_interval(values: np.ndarray) -> tuple[float, float | None, float | None
         return mean, None, None
     half = float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(len(values)))
     return mean, mean - half, mean + half
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+def average(parts: Sequence[Estimate]) -> Estimate:
+    """The mean over conditions. They may share videos, so the ends are averaged too, which errs on the wide side."""
+    ends = [None if None in column else float(np.mean(column)) for column in zip(*parts, strict=True)]
+    return Estimate(float(np.mean([part.value for part in parts])), *ends[1:])
+
+
+def over_seeds(runs: Sequence[Estimate], ceiling: float = np.inf) -> Estimate:
+    """The mean of runs. Its interval adds, in quadrature, the spread over seeds and that over test videos."""
+    mean, low, high = average(runs)
+    if (seed_high := mean_interval(np.array([run.value for run in runs]))[2]) is None:
+        return Estimate(mean, low, high)
+    below, above = (float(np.hypot(seed_high - mean, 0 if end is None else end - mean)) for end in (low, high))
+    return Estimate(mean, max(mean - below, 0), min(mean + above, ceiling))

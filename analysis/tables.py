@@ -1,8 +1,14 @@
-"""Writes tables that open safely in a spreadsheet."""
+"""Tables as CSV, Markdown and LaTeX. Text in a cell stays text in each."""
 
 import csv
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+_LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
+    sign: f"\\text{name}{{}}"
+    for sign, name in zip("\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"), strict=True)
+}
 
 
 def _as_text(cell: object) -> object:
@@ -13,3 +19,35 @@ def _as_text(cell: object) -> object:
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         csv.writer(file).writerows([header, *([_as_text(cell) for cell in row] for row in rows)])
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(text.split()))
+
+
+def markdown(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the header. Columns are padded, so that it reads well in a terminal too."""
+    cells = [[markdown_text(cell) for cell in row] for row in rows]
+    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "".join("| " + " | ".join(map(str.ljust, row, widths)) + " |\n" for row in cells)
+
+
+def latex(rows: Sequence[Sequence[str]], caption: str) -> str:
+    """A table that needs the booktabs and graphicx packages."""
+
+    def text(cell: str) -> str:
+        return " ".join(cell.split()).translate(str.maketrans(_LATEX))
+
+    # The braces keep a row that starts with [ or * from being read as an option of the line break before it.
+    header, *body = ("{}" + " & ".join(map(text, row)) + r" \\" for row in rows)
+    lines = [
+        r"\begin{table}",
+        rf"\caption{{{text(caption)}}}",
+        r"\resizebox{\linewidth}{!}{%",
+        rf"\begin{{tabular}}{{l{'c' * (len(rows[0]) - 1)}}}",
+        *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+        r"\end{tabular}}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"

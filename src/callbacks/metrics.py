@@ -13,6 +13,7 @@ from tellframe.analysis.pooling import Timeline, frame_logits, video_logit
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.clips import Source
 from tellframe.datamodules.errors import TellframeError
+from tellframe.datamodules.index import forged_at
 from tellframe.scoring import VideoScores
 
 
@@ -35,14 +36,15 @@ class Scored(NamedTuple):
 
 
 def by_level(sources: list[Source], timelines: dict[int, list[Timeline]]) -> tuple[Scored, Scored]:
-    """Videos, then frames."""
+    """Videos, then frames. Outside its `segments`, the frames of a fake are real."""
     labels = np.array([sources[video].video.label for video in timelines], int)
     groups = np.unique([sources[video].video.group for video in timelines], return_inverse=True)[1]
-    frames = [frame_logits(tracks)[1] for tracks in timelines.values()]
-    counts = np.array([len(logits) for logits in frames], int)
+    frames = {video: frame_logits(tracks) for video, tracks in timelines.items()}
+    logits = np.concatenate([[], *(logits for _, logits in frames.values())])
+    forged = [forged_at(sources[video].video, times_s) for video, (times_s, _) in frames.items()]
     return (
         Scored(np.array([video_logit(tracks) for tracks in timelines.values()]), labels, groups),
-        Scored(np.concatenate([[], *frames]), labels.repeat(counts), groups.repeat(counts)),
+        Scored(logits, np.concatenate([[], *forged]).astype(int), groups.repeat(np.array([*map(len, forged)], int))),
     )
 
 
@@ -81,6 +83,10 @@ class DetectionMetrics(Callback):
             return
         if len(set(videos.labels)) < 2:
             raise TellframeError("Validation stopped before it saw both classes. Raise trainer.limit_val_batches.")
+        if not frames.labels.any():
+            raise TellframeError(
+                "No scored validation frame lies in a forged segment. Set data.eval_selection=sliding."
+            )
         self.calibration = Calibration.fit(videos.logits, videos.labels, frames.logits, frames.labels)
         logged = self._measure("val", videos, frames, intervals=False)
         loss = float(np.logaddexp(0, np.where(frames.labels, -frames.logits, frames.logits)).mean())

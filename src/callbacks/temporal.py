@@ -1,0 +1,65 @@
+"""Measures localisation in time, on the stretches that `detect` would report."""
+
+from typing import Any
+
+import numpy as np
+from lightning import Callback, LightningModule, Trainer
+
+from tellframe.analysis.localisation import Located, measure_localisation
+from tellframe.analysis.pooling import Timeline, chance_allowance, track_logits
+from tellframe.analysis.stretches import flagged_stretches
+from tellframe.callbacks.metrics import DetectionMetrics
+from tellframe.datamodules.clips import Source
+from tellframe.datamodules.index import forged_at
+
+
+def reported_stretches(timelines: list[Timeline], threshold: float) -> list[tuple[range, float]]:
+    """The frames and the logit of each segment of each flagged track."""
+    if not timelines:
+        return []
+    allowance = chance_allowance(timelines)
+    return [
+        (range(t.frames[run][0], t.frames[run][-1] + 1), float(np.average(t.logits[run], weights=t.weights[run])))
+        for t, logit in zip(timelines, track_logits(timelines), strict=True)
+        if logit > threshold
+        for run in flagged_stretches(t, threshold, allowance)
+    ]
+
+
+def _locate(source: Source, timelines: list[Timeline], threshold: float) -> Located:
+    entry = source.stored.entry
+    # The store keeps the times of frames that show a face. The others lie evenly between them.
+    frames, times_s = np.array([0, entry.frames]), np.array([0, entry.length_s])
+    for timeline in timelines:
+        frames, times_s = np.append(timeline.frames, frames), np.append(timeline.times_s, times_s)
+    known, first = np.unique(frames, return_index=True)
+    forged = forged_at(source.video, np.interp(np.arange(entry.frames), known, times_s[first]))
+    return Located(source.video.group, forged, reported_stretches(timelines, threshold))
+
+
+class TemporalMetrics(Callback):
+    """Silent unless the split has a video with `segments`. A frame that was not scored counts as called real."""
+
+    def __init__(self, detection: DetectionMetrics) -> None:
+        self.detection = detection
+
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not trainer.sanity_checking:
+            known = {name: value for name, value in self.summary("val").items() if value is not None}
+            pl_module.log_dict({name: value for name, value in known.items() if not name.endswith(("_low", "_high"))})
+
+    def summary(self, split: str) -> dict[str, Any]:
+        sources, calibration = self.detection.data.sources[split], self.detection.calibration
+        if not any(source.video.segments and source.stored.entry.frames for source in sources):
+            return {}
+        assert calibration
+        timelines = self.detection.timelines.get(split, {})
+        located = [
+            _locate(source, timelines.get(number, []), calibration.threshold)
+            for number, source in enumerate(sources)
+            if source.stored.entry.frames
+        ]
+        results: dict[str, Any] = measure_localisation(located) | {"videos": len(located)}
+        if fakes := [video for video in located if video.forged.any()]:
+            results |= {f"fakes_{k}": v for k, v in measure_localisation(fakes).items() if k.startswith("overlap")}
+        return {f"{split}/temporal_{name}": value for name, value in results.items()}
