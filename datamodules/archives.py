@@ -51,7 +51,8 @@ class SequenceReader:
         self.sequence, self.limit = sequence, limit
         self.fps, self.damage = 25.0, ""  # images have no frame rate
 
-    def _files(self) -> list[tuple[int, bytes]]:
+    def files(self) -> list[tuple[int, bytes]]:
+        """The number and the bytes of each image."""
         archive, folder, start, images, size_bytes = self.sequence
         if size_bytes > MAX_SEQUENCE_BYTES:
             raise VideoError("too_long", f"the images are past the limit of {MAX_SEQUENCE_BYTES >> 30} GB")
@@ -65,7 +66,7 @@ class SequenceReader:
 
     def __iter__(self) -> Iterator[Frame]:
         size = None
-        for index, (_, data) in enumerate(self._files()):
+        for index, (_, data) in enumerate(self.files()):
             decoder = av.CodecContext.create("png", "r")
             decoder.thread_count, decoder.options = 1, {"max_pixels": str(MAX_SIDE_PX**2)}
             try:

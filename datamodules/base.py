@@ -40,6 +40,7 @@ class VideoDataModule(LightningDataModule):
     # Whether a listed video that was not downloaded gets a row of results. Not where most people fetch only a part.
     rows_for_missing: ClassVar[bool] = True
     walks_root: ClassVar[bool] = True  # whether videos are found by searching the root
+    full_size = 0  # videos in a whole copy, where the data set's own lists do not show it
 
     root: Path
     cache: Path | None = None
@@ -96,9 +97,13 @@ class VideoDataModule(LightningDataModule):
         present = sum(video.present for video in videos)
         if not present:
             raise DatasetError(f"No {self.title} videos in {self.root}. Set data.root to the folder that holds them.")
-        if present < len(videos):
-            log.warning(f"This is a partial copy of {self.title}: {len(videos) - present} listed videos are missing.")
+        if present < (whole := max(len(videos), self.full_size)):
+            log.warning(f"This is a partial copy of {self.title}: {whole - present} of {whole} videos are missing.")
         return videos
+
+    @property
+    def partial(self) -> bool:
+        return sum(video.present for video in self.listed) < max(len(self.listed), self.full_size)
 
     @cached_property
     def _asked(self) -> list[Video]:

@@ -1,11 +1,12 @@
 """What a video file says about itself, without decoding it."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import av
 
+from tellframe.datamodules.archives import SequenceReader
 from tellframe.datamodules.errors import VideoError
+from tellframe.datamodules.index import Footage, ImageSequence, Splice
 from tellframe.datamodules.video import open_local
 
 
@@ -17,8 +18,13 @@ class Header(NamedTuple):
     bit_rate: float  # bits a second
 
 
-def read_header(path: Path) -> Header:
-    with open_local(path) as container:
+def read_header(footage: Footage) -> Header:
+    if isinstance(footage, ImageSequence):
+        reader = SequenceReader(footage, limit=1)
+        (first,) = reader
+        bit_rate = 8 * footage.size_bytes / footage.images * reader.fps
+        return Header(first.width, first.height, reader.fps, footage.images, bit_rate)
+    with open_local(footage.original if isinstance(footage, Splice) else footage) as container:
         if not container.streams.video or container.streams.video[0].codec_context is None:
             raise VideoError("no_video", "the file has no video stream")
         stream = container.streams.video[0]

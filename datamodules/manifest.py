@@ -2,6 +2,8 @@
 
 import os
 import re
+import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
 from tellframe.datamodules.errors import DatasetError
@@ -19,12 +21,19 @@ _COLUMNS = {
     "original": (),
     "mask": (),
 }
-_LABELS = {"real": 0, "fake": 1, "0": 0, "1": 1}
+_LABELS: dict[str | float, int] = {"real": 0, "fake": 1, 0: 0, 1: 1}
 _SPLITS = {"": None, "train": "train", "val": "val", "test": "test"}
 _SPLITS |= {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
 _NOTHING = ("-", "\N{EN DASH}", "\N{EM DASH}", "n/a", "#n/a", "na", "nan", "none", "null", "[]")
 _TIME = r"((?:\d+:){0,2}(?:\d+(?:[.,]\d+)?|\.\d+))\s*s?"
 _SEGMENT = re.compile(rf"{_TIME}\s*(?:[-\N{{EN DASH}}\N{{EM DASH}}]|to)\s*{_TIME}")
+
+
+def _label(cell: str) -> int | None:
+    word = unicodedata.normalize("NFKC", cell).lower()
+    with suppress(ValueError):  # a spreadsheet may write 1 as 1,00
+        return _LABELS.get(float(word.replace(",", ".")))
+    return _LABELS.get(word)
 
 
 def _seconds(time: str) -> float:
@@ -44,14 +53,15 @@ def _segments(cell: str) -> Segments | None:
 def _path(root: Path, cell: str) -> Path:
     if "\ufffd" in cell or "\0" in cell:
         raise ValueError(f"the path {cell!r} is not UTF-8 text. Save the file as 'CSV UTF-8'")
-    return Path(os.path.normpath(root / os.path.expanduser(cell.replace("\\", "/"))))
+    path = Path(cell.replace("\\", "/"))
+    return Path(os.path.normpath(path.expanduser() if path.parts[:1] == ("~",) else root / path))
 
 
 def _video(cells: dict[str, str], root: Path) -> Video:
     row = {name: "" if cell.lower() in _NOTHING else cell for name, cell in cells.items()}
     if not row["path"]:
         raise ValueError("there is no path")
-    label = _LABELS.get(re.sub(r"(?<=\d)[.,]0+$", "", row["label"].lower()))
+    label = _label(row["label"])
     if label is None:
         raise ValueError(f"the label {cells['label']!r} is not known. Write real or fake (or 0 for real, 1 for fake)")
     if row["split"].lower() not in _SPLITS:
@@ -74,7 +84,7 @@ def _video(cells: dict[str, str], root: Path) -> Video:
         row["method"],
         original,
         mask,
-        present=os.path.isfile(path),
+        present=path.is_file(),
         segments=segments,
         people=tuple(name.strip().casefold() for name in re.split("[;,|]", row["people"]) if name.strip()),
     )
@@ -83,7 +93,7 @@ def _video(cells: dict[str, str], root: Path) -> Video:
 def read_manifest(file: Path, root: Path) -> list[Video]:
     """Relative paths start at `root`. A row that is repeated counts once."""
     videos: dict[Path, tuple[int, Video]] = {}
-    root = Path(os.path.abspath(root))
+    root = Path(os.path.normpath(root.absolute()))
     for number, cells in read_sheet(file, _COLUMNS, required=("path", "label")):
         try:
             video = _video(cells, root)

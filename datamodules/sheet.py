@@ -11,6 +11,7 @@ from tellframe.datamodules.errors import DatasetError
 
 MAX_BYTES = 256 * 2**20
 _HEADER_WITHIN_ROWS = 50
+_END = "\uffff"  # a last line of our own: a quote that is left open swallows it, with every row after the quote
 
 Columns = Mapping[str, Collection[str]]  # each column's name, and other names for it
 
@@ -20,9 +21,13 @@ def _plain(name: str) -> str:
 
 
 def _rows(file: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator, skipinitialspace=True)
     try:
         for number, cells in enumerate(reader, 1):
+            if cells == [_END]:
+                return
+            if cells and cells[-1].endswith(_END):
+                raise DatasetError(f"Row {number} of {file} opens a quote that is never closed.")
             yield number, [cell.strip().strip("\ufeff\u200b") for cell in cells]
     except csv.Error as error:
         raise DatasetError(f"{file} cannot be read at line {reader.line_num}: {error}. Is a quote left open?") from None

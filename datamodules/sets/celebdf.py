@@ -59,10 +59,11 @@ class CelebDF(VideoDataModule):
                     original=self.root / original if original else None,
                     mask=masks.get(stem),
                     present=key in found,
+                    people=tuple(word for word in words if word.startswith("id")),
                 )
             )
-        if len(tests) == _V2_TEST_VIDEOS and len(found) < _V2_VIDEOS:
-            log.warning(f"Celeb-DF v2 has {_V2_VIDEOS} videos, and this partial copy has {len(found)}.")
+        if len(tests) == _V2_TEST_VIDEOS:
+            self.full_size = _V2_VIDEOS
         trained = {video.group for video in videos if video.split == "train"}
         if shared := sum(v.split == "test" and v.present and v.group in trained for v in videos):
             log.warning(f"In the official split, {shared} test videos share their source video with a training one.")

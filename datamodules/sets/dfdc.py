@@ -38,6 +38,7 @@ def _part(folder: str) -> int | None:
 class DFDC(VideoDataModule):
     title = "DFDC"
     rows_for_missing = False
+    full_size = 119_154
 
     def _splits(self, folders: list[str]) -> dict[str, str | None]:
         splits = {folder: _OFFICIAL.get((self.root / folder).name) for folder in folders}

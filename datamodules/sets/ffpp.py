@@ -10,6 +10,7 @@ from tellframe.datamodules.index import SPLITS, Video
 from tellframe.datamodules.video import find_videos
 
 METHODS = ("Deepfakes", "Face2Face", "FaceSwap", "NeuralTextures", "FaceShifter")
+QUALITIES = ("raw", "c23", "c40")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -22,7 +23,7 @@ class FaceForensics(VideoDataModule):
     split_dir: Path | None = None
 
     def _pairs_of(self, split: str) -> list[tuple[str, str]]:
-        file = Path(self.split_dir or self.root / "splits") / f"{split}.json"
+        file = Path(self.split_dir or self.root / "splits").expanduser() / f"{split}.json"
         if not file.is_file():
             raise DatasetError(
                 f"No split file at {file}. Set data.root to the folder that holds original_sequences, and copy "
@@ -34,7 +35,7 @@ class FaceForensics(VideoDataModule):
             raise DatasetError(f"{file} should be a JSON list of pairs of video ids: {error}.") from None
 
     def list_videos(self) -> list[Video]:
-        check_choice("data.quality", self.quality, ("raw", "c23", "c40"))
+        check_choice("data.quality", self.quality, QUALITIES)
         methods = {split: self.methods if split == "train" else self.eval_methods or self.methods for split in SPLITS}
         folders = {"": f"original_sequences/youtube/{self.quality}/videos"}
         for method in methods["train"] + methods["test"]:
@@ -60,6 +61,7 @@ class FaceForensics(VideoDataModule):
                             original=found[""].get(target) if method else None,
                             mask=masks[method].get(stem),
                             present=stem in found[method],
+                            people=(target, source) if method else (target,),
                         )
                     )
         return videos

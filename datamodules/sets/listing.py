@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from tellframe.datamodules.errors import DatasetError
-from tellframe.datamodules.index import Video
+from tellframe.datamodules.index import Segments, Video
 from tellframe.datamodules.video import find_videos
 
 
 class Files:
-    """The videos below a folder, from one walk. Copies differ in the letter case of the suffix."""
+    """The videos below `root / folder`, from one walk. Copies differ in the letter case of the suffix."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, folder: str = "") -> None:
         self.root, skip = root, len(root.as_posix().rstrip("/")) + 1
-        self.paths = {path.as_posix()[skip:]: path for path in find_videos(root)}  # by name below the root
+        self.paths = {path.as_posix()[skip:]: path for path in find_videos(root / folder)}  # by name below the root
         self._names = {name.rpartition(".")[0]: name for name in self.paths}
 
     def find(self, name: str) -> str | None:
@@ -42,6 +42,10 @@ def expecting(file: Path, layout: str) -> Iterator[None]:
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         detail = f"{error} is missing or not known" if isinstance(error, KeyError) else error
         raise DatasetError(f"{file} should be {layout}: {detail}.") from None
+
+
+def periods(pairs: list[list[float]]) -> Segments | None:
+    return tuple(sorted((float(start_s), float(end_s)) for start_s, end_s in pairs)) or None
 
 
 def read_json(file: Path) -> Any:

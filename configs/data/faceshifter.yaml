@@ -1,0 +1,5 @@
+defaults:
+  - ffpp
+  - _self_
+
+methods: [FaceShifter]
