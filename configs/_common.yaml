@@ -1,16 +1,18 @@
-run_dir: null  # by default runs/<name>-<hash of the settings and the videos>
+run_dir: null  # by default <runs_dir>/<name>-<hash of the settings and the videos>
+runs_dir: runs  # in a sweep, the run_dir that you give, or else runs/sweeps/<name>
 
 wandb:
   mode: offline  # online sends the config and metrics to wandb.ai; disabled writes no W&B files
   project: tellframe
   entity: null
   group: null
+  upload: []  # any of faces, videos and checkpoints
 
 hydra:
   run:
     dir: .  # a run's files go to run_dir, and Hydra adds none of its own
   sweep:
-    dir: runs/sweeps/${now:%Y-%m-%d_%H-%M-%S}
+    dir: ${runs_dir}
     subdir: .
   output_subdir: null
   job:

@@ -42,14 +42,16 @@ class BalancedSampler:
     def __iter__(self) -> Iterator[Draw]:
         rng = np.random.default_rng([self.seed, self.epoch])
         reals, fakes = _cycle(self.reals, rng), _cycle(self.fakes, rng)
+        # Ranks take whole pairs in turn, so each sees both classes and no pair is split, whatever the batch size.
         draws: list[Draw] = []
-        while len(draws) < len(self) * self.world_size:
+        for place in range(-(-len(self) // 2) * self.world_size):
             seed = int(rng.integers(2**31))
             if rng.random() < self.self_blend or not self.fakes:
-                draws += [Draw(real := next(reals), seed), Draw(real, seed, "self_blend")]
+                pair = [Draw(real := next(reals), seed), Draw(real, seed, "self_blend")]
             elif (fake := next(fakes)) in self.with_original:
-                draws += [Draw(fake, seed, "original"), Draw(fake, seed)]
+                pair = [Draw(fake, seed, "original"), Draw(fake, seed)]
             else:
-                draws += [Draw(next(reals), seed), Draw(fake, seed)]
-        for start in range(self.rank * self.batch_size, len(self) * self.world_size, self.world_size * self.batch_size):
-            yield from draws[start : start + self.batch_size]
+                pair = [Draw(next(reals), seed), Draw(fake, seed)]
+            if place % self.world_size == self.rank:
+                draws += pair
+        yield from draws[: len(self)]

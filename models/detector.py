@@ -14,6 +14,7 @@ from tellframe.models.network import Network
 from tellframe.models.windows import WindowScorer
 
 SCHEDULES = ("plateau", "cosine", "constant")
+_PLATEAU_METRIC = "val/frame_accuracy"
 
 
 class Optimisation(NamedTuple):
@@ -45,12 +46,26 @@ class Detector(LightningModule):
         self.log_dict(logged, batch_size=len(batch.labels))
         return loss
 
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        # Filled in on the device: Lightning would copy a number there, and the copy waits for the step so far.
+        self.log("train/lr", torch.full((), float(optimizer.param_groups[0]["lr"]), device=self.device), batch_size=1)
+
     def validation_step(self, chunk: Chunk) -> ChunkScores:
         # Scores are in full precision, so that they do not depend on the machine that computes them.
         with torch.autocast(self.device.type, enabled=False):
             frames = chunk.clip.frames[0]
             rows, logits = self.scorer.feed(frames, chunk.rows, chunk.continues, chunk.stranger)
             return ChunkScores(rows, logits, self.network.maps(frames) if chunk.clip.maps.any() else None)
+
+    def on_validation_epoch_end(self) -> None:
+        """Lightning would step a plateau schedule after the epoch's checkpoint, and a resumed run would miss it."""
+        fitting = self.trainer.state.fn == "fit" and not self.trainer.sanity_checking
+        if fitting and isinstance(plateau := self.lr_schedulers(), ReduceLROnPlateau):
+            plateau.step(float(self.trainer.callback_metrics[_PLATEAU_METRIC]))
+
+    def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
+        if not isinstance(scheduler, ReduceLROnPlateau):
+            scheduler.step()
 
     def test_step(self, chunk: Chunk) -> ChunkScores:
         return self.validation_step(chunk)
@@ -63,10 +78,8 @@ class Detector(LightningModule):
             return optimizer
         if how.schedule == "plateau":
             plateau = ReduceLROnPlateau(optimizer, mode="max", factor=0.2, patience=how.patience)
-            return {
-                "optimizer": optimizer,
-                "lr_scheduler": {"scheduler": plateau, "monitor": "val/frame_accuracy"},
-            }
+            # Lightning insists on a metric for it, and train/loss is there even in an epoch with no validation.
+            return {"optimizer": optimizer, "lr_scheduler": {"scheduler": plateau, "monitor": "train/loss"}}
         steps = self.trainer.estimated_stepping_batches
 
         def cosine(step: int) -> float:

@@ -5,21 +5,29 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import hydra
 from hydra.errors import HydraException, InstantiationException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from submitit.core.utils import UncompletedJobError
 
 from tellframe.cli import as_command
 from tellframe.datamodules.errors import TellframeError
 
 _CONFIGS = "tellframe.configs"
 _PATH_OPTION = re.compile(
-    r"(\+{0,2}(?:checkpoint|run_dir|[\w.]+\.(?:root|cache|manifest|annotations|\w+_dir|\w+_from)))=(.+)"
+    r"(\+{0,2}(?:checkpoint|runs?_dir|[\w.]+\.(?:root|cache|manifest|annotations|\w+_dir|\w+_from)))=(.+)"
 )
+
+
+def _quoted(path: str) -> str:
+    if "${" in path and Path(path).expanduser().exists():  # a file's name, and not an interpolation
+        path = path.replace("${", "\\${")
+    return "'" + path.replace("'", "\\'") + "'"
 
 
 def _for_hydra(argument: str, sweeping: bool) -> str:
@@ -28,8 +36,18 @@ def _for_hydra(argument: str, sweeping: bool) -> str:
         return f"++{argument}"
     if (match := _PATH_OPTION.fullmatch(argument)) and match[2][0] not in "'\"" and match[2] != "null":
         paths = match[2].split(",") if sweeping else [match[2]]
-        return f"{match[1]}=" + ",".join("'" + path.replace("'", "\\'") + "'" for path in paths)
+        return f"{match[1]}=" + ",".join(map(_quoted, paths))
     return argument
+
+
+def for_trials(arguments: Sequence[str]) -> list[str]:
+    """In a sweep, a single run_dir is the folder that holds the trials, each in a folder named for its settings."""
+    arguments = [re.sub(r"^run_dir=(?!null$|.*,|.*\$\{)", "runs_dir=", argument) for argument in arguments]
+    if not any(argument.startswith("runs_dir=") for argument in arguments):
+        # Beside another setting, because Hydra's parser takes no flag between two of them.
+        place = next((i for i, argument in enumerate(arguments) if re.match(r"[+~\w][^=]*=", argument)), 0)
+        arguments.insert(place, "runs_dir=runs/sweeps/${name}")
+    return arguments
 
 
 def leaves(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -43,7 +61,7 @@ def _no_such_option(name: str, known: list[str], hint: str) -> TellframeError:
     return TellframeError(f"There is no option {name}. " + (f"Did you mean {' or '.join(close)}?" if close else hint))
 
 
-def _explain(error: Exception, config_name: str) -> TellframeError:
+def _explain(error: Exception, config_name: str, arguments: Sequence[str]) -> TellframeError:
     if isinstance(error, MissingMandatoryValue):
         return TellframeError(f"{error.full_key} is not set. Add {error.full_key}=... to the command.")
     if isinstance(error, MissingConfigException) and error.options:
@@ -51,7 +69,7 @@ def _explain(error: Exception, config_name: str) -> TellframeError:
         choices = ", ".join(option for option in error.options if not option.startswith("_"))
         return TellframeError(f"There is no {group} called {name!r}. Choose from: {choices}.")
     if match := re.match(r"Could not override '([\w.]+)'", str(error)):
-        groups = [argument for argument in sys.argv if re.match(r"(experiment|data|model)=\w+$", argument)]
+        groups = [argument for argument in arguments if re.match(r"(experiment|data|model)=\w+$", argument)]
         with hydra.initialize_config_module(_CONFIGS, version_base="1.3"):
             config = hydra.compose(config_name, [g for g in groups if not g.startswith(f"{match[1]}=")])
         known = [name for name, _ in leaves(OmegaConf.to_container(config))] + ["experiment", "data", "model"]
@@ -81,12 +99,27 @@ def build(config: DictConfig, name: str) -> Any:
         raise TellframeError(f"The {name} cannot be built from these settings: {error.__cause__ or error}") from None
 
 
+def compose(config_name: str, settings: Sequence[str]) -> DictConfig:
+    """The config that a command would get from these settings."""
+    try:
+        with hydra.initialize_config_module(_CONFIGS, version_base="1.3"):
+            return hydra.compose(config_name, [_for_hydra(setting, sweeping=False) for setting in settings])
+    except (HydraException, OmegaConfBaseException) as error:
+        raise _explain(error, config_name, settings) from None
+
+
 def run_with_hydra(config_name: str, task: Callable[[DictConfig], Any]) -> None:
     sweeping = bool({"-m", "--multirun"} & set(sys.argv))
+    if sweeping:
+        sys.argv[1:] = for_trials(sys.argv[1:])
+    elif any(argument.startswith("hydra/launcher=") for argument in sys.argv):
+        sys.exit("error: Hydra uses a launcher only with --multirun. Add -m, even for a single job.")
     sys.argv[1:] = [_for_hydra(argument, sweeping) for argument in sys.argv[1:]]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, where it would print them
     with as_command():
         try:
             hydra.main(f"pkg://{_CONFIGS}", config_name, version_base="1.3")(task)()
         except (HydraException, OmegaConfBaseException) as error:
-            raise _explain(error, config_name) from None
+            raise _explain(error, config_name, sys.argv) from None
+        except UncompletedJobError as error:
+            raise TellframeError(f"A job failed. Put its cause right and run the same command.\n{error}") from None

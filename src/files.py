@@ -1,5 +1,6 @@
 """Writing files so that a kill or a full disk leaves the old one whole."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,9 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.draft")
     try:
         yield draft
+        # Without this, a node that loses power can keep the new name and lose its contents.
+        with draft.open("r+b") as written:
+            os.fsync(written.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

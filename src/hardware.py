@@ -8,9 +8,13 @@ import torch
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
+def uses_cuda(accelerator: str) -> bool:
+    return accelerator != "cpu" and torch.cuda.is_available()
+
+
 def fastest_precision(accelerator: str) -> str:
     """bfloat16 where the hardware has it. Elsewhere it is emulated, and slower than full precision."""
-    if accelerator != "cpu" and torch.cuda.is_available():
+    if uses_cuda(accelerator):
         return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "32-true"
     return "bf16-mixed" if torch.cpu._is_avx512_bf16_supported() else "32-true"
 

@@ -5,11 +5,15 @@ from collections import Counter
 from omegaconf import DictConfig
 
 from tellframe.configuration import build, run_with_hydra
+from tellframe.datamodules.errors import TellframeError
 
 
 def task(config: DictConfig) -> None:
+    shard, shards = config.shard, config.shards
+    if not (isinstance(shard, int) and isinstance(shards, int) and 0 <= shard < shards):
+        raise TellframeError(f"shard counts from 0 and must be below shards. They are {shard} and {shards}.")
     data = build(config, "data")
-    videos = [video for video in data.listed if video.present]
+    videos = [video for video in data.listed[shard::shards] if video.present]
     entries = [stored.entry for stored in data.fill_store(videos, training=True)]
     for video, entry in zip(videos, entries, strict=True):
         if entry.status != "ok" or entry.damage:
@@ -20,7 +24,7 @@ def task(config: DictConfig) -> None:
 
 
 def main() -> None:
-    run_with_hydra("train", task)
+    run_with_hydra("prepare", task)
 
 
 if __name__ == "__main__":

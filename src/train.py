@@ -9,8 +9,7 @@ def task(config: DictConfig) -> float | None:
     """Returns the monitored validation metric, for a sweeper to optimise."""
     from tellframe.training import train  # late, so that --help and a mistyped option do not wait for torch
 
-    results = train(config)
-    return results.get(config.monitor.metric, results.get("val/video_auc"))
+    return train(config).get(config.monitor.metric)
 
 
 def main() -> None:

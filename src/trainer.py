@@ -1,55 +1,79 @@
 """Builds Lightning's Trainer and its loggers from a config."""
 
 import logging
-import os
+import sys
 import warnings
 from typing import Any
 
 from lightning import Callback, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.callbacks import TQDMProgressBar
-from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
+from lightning.pytorch.loggers import CSVLogger, Logger
+from lightning.pytorch.strategies import ParallelStrategy
 from omegaconf import DictConfig
 
-from tellframe.checkpoint import AtomicCheckpointIO
+from tellframe.callbacks.card import AtomicCheckpointIO
+from tellframe.callbacks.guards import PlainSigterm, SameVideos
+from tellframe.callbacks.pace import LoaderClock, Pace
+from tellframe.cluster import environment
 from tellframe.configuration import check_options, plain
 from tellframe.datamodules.errors import TellframeError, check_choice
-from tellframe.hardware import fastest_precision, reuse_freed_memory
+from tellframe.hardware import fastest_precision, reuse_freed_memory, uses_cuda
 from tellframe.run_folder import RunFolder
+from tellframe.wandb_log import ShowData, WandbLog, mode_of
+
+_STRATEGIES = ("auto", "ddp", "ddp_find_unused_parameters_true", "ddp_find_unused_parameters_false")
+_DELIBERATE = (
+    "does not have many workers",
+    "in eval mode",
+    "sync_dist",
+    "LeafSpec",
+    "smaller than the logging interval",
+    "GPU available but not used",
+    "`srun` command is available",
+)
 
 
-def _loggers(config: DictConfig, run: RunFolder) -> list[Logger]:
-    check_choice("wandb.mode", config.wandb.mode, ("offline", "online", "disabled"))
-    loggers: list[Logger] = [CSVLogger(run.path, name="logs")]
-    if config.wandb.mode != "disabled":
-        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-        os.environ.setdefault("WANDB_SILENT", str(config.wandb.mode == "offline").lower())
-        loggers.append(WandbLogger(name=run.path.name, save_dir=run.path, config=run.record, **plain(config.wandb)))
-    return loggers
+def _trainer(**options: Any) -> Trainer:
+    for package in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(package).setLevel(logging.WARNING)
+    for deliberate in _DELIBERATE:
+        warnings.filterwarnings("ignore", f".*{deliberate}")
+    check_choice("trainer.strategy", options.get("strategy", "auto"), _STRATEGIES)
+    try:
+        return Trainer(**{"plugins": [AtomicCheckpointIO(), environment()]} | options)
+    except (MisconfigurationException, TypeError, ValueError) as error:
+        raise TellframeError(f"Lightning refuses the trainer options: {error}") from None
+
+
+def layout(config: DictConfig) -> tuple[int, int, bool]:
+    """The devices on each node, the nodes, and whether they train under DDP."""
+    check_options("trainer", config.trainer, Trainer)
+    placing = {
+        k: v for k, v in plain(config.trainer).items() if k in ("accelerator", "devices", "num_nodes", "strategy")
+    }
+    trainer = _trainer(**placing, logger=False)
+    return trainer.num_devices, trainer.num_nodes, isinstance(trainer.strategy, ParallelStrategy)
 
 
 def make_trainer(config: DictConfig, run: RunFolder, callbacks: list[Callback]) -> Trainer:
     check_options("trainer", config.trainer, Trainer)
-    logging.getLogger("lightning.pytorch.utilities.rank_zero").setLevel(logging.WARNING)
-    for deliberate in (
-        "does not have many workers",
-        "exists and is not empty",
-        "in eval mode",
-        "sync_dist",
-        "LeafSpec",
-    ):
-        warnings.filterwarnings("ignore", f".*{deliberate}")
     options: dict[str, Any] = plain(config.trainer)
     if options["precision"] == "auto":
         options["precision"] = fastest_precision(options["accelerator"])
-    if options.get("enable_progress_bar", True):
-        callbacks = [*callbacks, TQDMProgressBar(refresh_rate=1 if os.isatty(1) else 50)]
-    ours = {"logger": _loggers(config, run), "plugins": [AtomicCheckpointIO()], "default_root_dir": run.path}
-    try:
-        # The data modules shard by rank themselves: Lightning's sampler would pad a split with repeats.
-        trainer = Trainer(**ours | options, callbacks=callbacks, use_distributed_sampler=False)
-    except (MisconfigurationException, TypeError, ValueError) as error:
-        raise TellframeError(f"Lightning refuses the trainer options: {error}") from None
+    if options.get("log_every_n_steps") == "auto":
+        options["log_every_n_steps"] = 20 if uses_cuda(options["accelerator"]) else 1
+    progress = options.get("enable_progress_bar", True)
+    options["enable_progress_bar"] = bar = progress and sys.stdout.isatty()
+    callbacks = [*callbacks, PlainSigterm(), SameVideos(), Pace(lines=progress and not bar)]
+    callbacks += [TQDMProgressBar()] if bar else []
+    loggers: list[Logger] = [CSVLogger(run.path, name="logs")]
+    if mode_of(config) != "disabled":
+        loggers.append(wandb := WandbLog(config, run))
+        callbacks.append(ShowData(wandb))
+    ours = {"logger": loggers, "profiler": LoaderClock(), "default_root_dir": run.path}
+    # The data modules shard by rank themselves: Lightning's sampler would pad a split with repeats.
+    trainer = _trainer(**{"use_distributed_sampler": False} | ours | options, callbacks=callbacks)
     if trainer.strategy.root_device.type == "cpu":
         reuse_freed_memory()
     if trainer.is_global_zero:

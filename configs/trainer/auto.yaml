@@ -5,5 +5,5 @@ precision: auto  # bf16-mixed where the hardware has it, else 32-true; scoring i
 max_epochs: 30
 deterministic: warn
 num_sanity_val_steps: 0
-log_every_n_steps: 1
+log_every_n_steps: auto  # 1 on the CPU; 20 on a GPU, where each logged step waits for the device
 enable_model_summary: false

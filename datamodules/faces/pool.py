@@ -2,8 +2,11 @@
 
 import multiprocessing
 import os
+import random
 import signal
+import sys
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from multiprocessing.sharedctypes import Synchronized
@@ -24,7 +27,9 @@ _frames_done: Synchronized
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """This process's share of the cores, where several ranks run on one machine."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
 
 
 def _start_worker(frames_done: Synchronized) -> None:
@@ -34,14 +39,22 @@ def _start_worker(frames_done: Synchronized) -> None:
     cv2.setNumThreads(0)
     # An alarm with its default action ends the process even while it is stuck inside C code.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    # A handler inherited from submitit or Lightning would keep the pool from stopping this worker.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    exit_with_parent()
 
 
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os._exit(1)
+def exit_with_parent(grace_s: float = 0) -> None:
+    """End this child process when its parent ends, however that happens."""
+
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        time.sleep(grace_s)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _work(store: FaceStore, job: Job, device: str, stall_s: int) -> Stored:
@@ -77,13 +90,17 @@ def fill(store: FaceStore, jobs: Sequence[Job], workers: int | None = None, devi
     results = {i: found for i, job in enumerate(jobs) if (found := store.find(job))}
     todo = [i for i in range(len(jobs)) if i not in results]
     if todo:
+        # Ranks and jobs that share a store divide its work by taking it in different orders. In one order, they
+        # would all queue for the same entry's lock.
+        random.SystemRandom().shuffle(todo)
         context = multiprocessing.get_context("fork" if device == "cpu" else "spawn")  # CUDA cannot be forked
         frames_done = context.Value("q", 0, lock=False)  # no lock for a dying worker to hold; a rough count will do
         workers = min(workers or available_cores(), len(todo))
         pool = ProcessPool(workers, initializer=_start_worker, initargs=[frames_done], context=context)
         running: dict[Future, int] = {}
         try:
-            with tqdm(desc="Finding faces", total=len(todo), unit="video", smoothing=0.05, delay=1) as bar:
+            pace = {"smoothing": 0.05, "delay": 1, "mininterval": 0.1 if sys.stderr.isatty() else 30}
+            with tqdm(desc="Finding faces", total=len(todo), unit="video", **pace) as bar:
                 while todo or running:
                     while todo and len(running) < 2 * workers:
                         i = todo.pop()

@@ -1,0 +1,186 @@
+"""The GPU gives what the CPU gives, and a training step never waits for it. Tests marked `gpu` skip without one."""
+
+import copy
+from contextlib import contextmanager
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from tellframe.datamodules.augment import Augment
+from tellframe.datamodules.batch import MAP_PX, ClipBatch
+from tellframe.datamodules.filters import gaussian_blur
+from tellframe.datamodules.flow import lucas_kanade, motion
+from tellframe.datamodules.pyramid import LaplacianPyramid
+from tellframe.datamodules.recipe import Recipe
+from tellframe.datamodules.self_blend import self_blend
+from tellframe.model_configs import is_detector, model_names, untrained
+from tellframe.models.detector import Detector
+from tellframe.models.magnifier import load_magnifier
+from tests.jobs import SMALL, saved
+from tests.running import evaluate_quickly, read_predictions, train_quickly
+
+PX = 64
+DETECTORS = [name for name in model_names() if is_detector(name)]
+LANDMARKS = torch.tensor([[-0.27, -0.2], [0.27, -0.2], [0, 0.1], [-0.2, 0.38], [0.2, 0.38]])
+EVERY_AUGMENTATION = Augment(flip=True, shift=0.1, zoom=0.1, rotate_deg=10, degrade=1.0)
+gpu = pytest.mark.gpu
+
+
+@pytest.fixture(autouse=True)
+def full_precision():
+    """cuDNN's default, TF32, keeps only ten bits."""
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield
+
+
+def frames(count):
+    """A smooth picture that drifts by a pixel a frame."""
+    noise = torch.rand(3, PX, PX + count, generator=torch.Generator().manual_seed(0))
+    picture = (0.5 + 4 * (gaussian_blur(noise, 2.0) - 0.5)).clamp(0, 1)
+    return torch.stack([picture[..., start : start + PX] for start in range(count)])
+
+
+def clips(length, device="cpu"):
+    """A real clip and one to be self-blended, as the loader gives them."""
+    pixels = (255 * frames(2 * length)).byte().unflatten(0, (2, length))
+    maps, landmarks = torch.zeros(2, length, 1, MAP_PX, MAP_PX), LANDMARKS.expand(2, length, 5, 2).contiguous()
+    tensors = (tensor.to(device) for tensor in (pixels, torch.tensor([0.0, 1.0]), maps, landmarks))
+    return ClipBatch(*tensors, seeds=[3, 3], self_blend=[False, True])
+
+
+def network_and_length(name):
+    torch.manual_seed(0)
+    network, _ = untrained(name, [f"data.size={PX}"])
+    return network, max(network.window, 2)
+
+
+def agree(on_gpu, on_cpu, atol=1e-4):
+    torch.testing.assert_close(on_gpu, on_cpu, rtol=1e-3, atol=atol, check_device=False)
+
+
+@gpu
+def test_flow_agrees():
+    grey = frames(6).mean(dim=1)
+    agree(lucas_kanade(grey.cuda()), lucas_kanade(grey), atol=1e-3)
+    agree(motion(grey.cuda()), motion(grey))
+
+
+@gpu
+def test_pyramids_agree_even_under_mixed_precision():
+    pyramid = LaplacianPyramid(PX, [0, 1, 2, 3])
+    expected = pyramid(frames(3))
+    with torch.autocast("cuda"):
+        agree(pyramid.cuda()(frames(3).cuda()), expected)
+
+
+@gpu
+@pytest.mark.parametrize("seed", range(6))
+def test_blending_agrees(seed):
+    landmarks = LANDMARKS.expand(4, 5, 2)
+    agree(self_blend(frames(4).cuda(), landmarks.cuda(), seed), self_blend(frames(4), landmarks, seed), atol=1e-3)
+
+
+@gpu
+def test_augmentation_agrees():
+    augment = Augment(flip=True, shift=0.1, zoom=0.1, rotate_deg=10)  # each device draws its own low-light noise
+    on_gpu, on_cpu = (augment(clips(2, device), Recipe(size=PX)) for device in ("cuda", "cpu"))
+    agree((on_gpu.frames, on_gpu.maps), (on_cpu.frames, on_cpu.maps), atol=1e-3)
+
+
+@gpu
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_detector_agrees(name):
+    network, length = network_and_length(name)
+    results = []
+    for device in ("cuda", "cpu"):
+        there, batch = copy.deepcopy(network).to(device), Augment()(clips(length, device), Recipe(size=PX))
+        with torch.no_grad():
+            results.append((there.encode(batch.frames[0]), there(batch.frames), there.losses(batch)))
+    agree(*results, atol=1e-3)
+
+
+@gpu
+@torch.no_grad()
+def test_the_magnifier_agrees():
+    inputs = frames(3)[:-1], frames(3)[1:], torch.ones(2, 1, PX, PX)
+    on_gpu = load_magnifier().cuda()(*(tensor.cuda() for tensor in inputs), 4.0)
+    agree(on_gpu, load_magnifier()(*inputs, 4.0), atol=5e-3)
+
+
+@contextmanager
+def no_waiting():
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        yield
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+
+
+@gpu
+@pytest.mark.parametrize("name", DETECTORS)
+def test_a_training_step_does_not_wait_on_the_host(name):
+    network, length = network_and_length(name)
+    optimizer, batch = torch.optim.Adam(network.cuda().train().parameters()), clips(length, "cuda")
+
+    def step():
+        augmented = EVERY_AUGMENTATION(batch, Recipe(size=PX))
+        with torch.autocast("cuda"):
+            loss = sum(network.losses(augmented).values())
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+
+    step()  # the first sets up cuDNN and the optimiser
+    with no_waiting():
+        step()
+
+
+@gpu
+def test_lightnings_part_of_a_step_does_not_wait_either_and_the_run_scores_as_on_the_cpu(mini, tmp_path, monkeypatch):
+    def mode(value):
+        return lambda self, *_: torch.cuda.set_sync_debug_mode(value if self.global_step > 1 else "default")
+
+    monkeypatch.setattr(Detector, "on_train_batch_start", mode("error"))
+    monkeypatch.setattr(Detector, "on_train_batch_end", mode("default"))
+    try:
+        train_quickly(mini, tmp_path / "gpu", *SMALL, "trainer=gpu", "data.clips_per_epoch=16")
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert "cuda" in saved(tmp_path / "gpu")["callbacks"]["Keeper"]["random"][0]
+    best = tmp_path / "gpu" / "checkpoints" / "best.ckpt"
+    evaluate_quickly(best, tmp_path / "cpu", "trainer=cpu", "data=celebdf", f"data.root={mini}")
+    on_gpu, on_cpu = ({k: float(v["logit"]) for k, v in read_predictions(tmp_path / d).items()} for d in ("gpu", "cpu"))
+    assert on_gpu == pytest.approx(on_cpu, abs=1e-3)
+
+
+class HostTraffic(TorchDispatchMode):
+    """Notes the operations that would make the host wait if the `meta` device were a GPU.
+
+    Those that read a value back, as `item` and masks do, raise by themselves: a meta tensor has no values.
+    """
+
+    def __init__(self):
+        super().__init__()
+        self.found = []
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        options, name = options or {}, operation.__name__.partition(".")[0]
+        result = operation(*arguments, **options)
+        copied = name == "_to_copy" and arguments[0].is_cpu and result.is_meta and not options.get("non_blocking")
+        indexed = name == "index" and arguments[0].is_meta and any(i is not None and i.is_cpu for i in arguments[1])
+        if copied or indexed:
+            self.found.append(name)
+        return result
+
+
+@pytest.mark.parametrize("name", DETECTORS)
+def test_without_a_gpu_a_step_stays_on_its_device_and_reaches_every_weight(name):
+    """DDP stops at a weight that gets no gradient."""
+    with torch.device("meta"):
+        network, length = network_and_length(name)
+    batch = clips(length, "meta")
+    with HostTraffic() as traffic:
+        sum(network.to("meta").train().losses(batch._replace(frames=batch.frames / 255)).values()).backward()
+    assert [key for key, weight in network.named_parameters() if weight.requires_grad and weight.grad is None] == []
+    assert traffic.found == []
