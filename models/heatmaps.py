@@ -77,16 +77,22 @@ def _grad_cam(network: Network, frames: Tensor) -> Tensor:
         maps = (features * gradients.mean(dim=(3, 4), keepdim=True)).sum(dim=1, keepdim=True)
         maps = F.interpolate(maps, (network.window, *maps.shape[3:]), mode="trilinear").flatten(0, 2)
         maps = maps.new_zeros(len(frames), *maps.shape[1:]).index_add(0, places.flatten(), maps)
+    elif features.ndim == 4:
+        if features.shape[2] != features.shape[3]:  # (T, h, h, C), as from a Swin
+            features, gradients = features.movedim(3, 1), gradients.movedim(3, 1)
+        maps = (features * gradients.mean(dim=(2, 3), keepdim=True)).sum(dim=1)
     else:
-        features, gradients = _as_tokens(features), _as_tokens(gradients)
-        side = math.isqrt(features.shape[1])
-        # A ViT's prefix tokens have no place in the picture, but may be all that the gradient reaches.
-        maps = (features[:, -side * side :] * gradients.mean(dim=1, keepdim=True)).sum(dim=2).unflatten(1, (side, side))
+        maps = _token_cam(features, gradients)
     return (maps - maps.mean(dim=(1, 2), keepdim=True)).relu()[:, None]
 
 
-def _as_tokens(features: Tensor) -> Tensor:
-    """(N, places, C) from that, (N, C, h, h) or (N, h, h, C)."""
-    if features.ndim == 3:
-        return features
-    return features.flatten(2).mT if features.shape[2] == features.shape[3] else features.flatten(1, 2)
+def _token_cam(tokens: Tensor, gradients: Tensor) -> Tensor:
+    """Element-wise Grad-CAM of (T, prefix + h * h, C) tokens, as (T, h, h).
+
+    Attention sends the gradient to few patches. Its mean over all would hide which, and light up the background.
+    """
+    side = math.isqrt(tokens.shape[1])
+    weights = gradients[:, -side * side :]
+    if not weights.any():  # the head reads the class token alone: ask what it would make of each patch
+        weights = gradients.sum(dim=1, keepdim=True)
+    return (tokens[:, -side * side :] * weights).relu().sum(dim=2).unflatten(1, (side, side))

@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+from tqdm import tqdm
 
 from tellframe.checkpoint import Checkpoint
 from tellframe.datamodules.errors import TellframeError
@@ -144,7 +145,8 @@ def write_caricature(
     """The whole video as an MP4, with the original on the left if `side_by_side`. Use it inside `examine`."""
 
     def edit(frames: Iterator[Frame]) -> Iterator[np.ndarray]:
-        return caricature_frames(checkpoint, examination, tracks, frames, alpha, magnifier, side_by_side)
+        pictures = caricature_frames(checkpoint, examination, tracks, frames, alpha, magnifier, side_by_side)
+        yield from tqdm(pictures, "Drawing", examination.entry.frames, leave=False, unit="frame", disable=None)
 
     check_not_input(out, examination.video)
     with replacing(out) as draft:

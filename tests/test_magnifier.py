@@ -10,6 +10,8 @@ from omegaconf import OmegaConf
 
 from tellframe.datamodules.synthetic_motion import MotionDataset, SyntheticMotionDataModule
 from tellframe.models.magnifier import Magnifier, load_magnifier
+from tellframe.training import train
+from tests.running import compose
 
 SIDE = 112
 OPEN = torch.ones(1, 1, SIDE, SIDE)
@@ -168,3 +170,10 @@ def test_training_lowers_the_loss_and_leaves_loadable_weights(magnifier, tmp_pat
     loaded = load_magnifier(tmp_path / "magnifier.pt")
     torch.testing.assert_close(loaded.state_dict(), module.network.state_dict())
     assert loaded.arguments == magnifier.arguments
+
+
+def test_the_training_experiment_writes_a_magnifier(tmp_path):
+    settings = ["trainer.max_epochs=1", "data.train_samples=64", "data.val_samples=16", "wandb.mode=disabled"]
+    results = train(compose("train", "experiment=magnifier", f"run_dir='{tmp_path / 'run'}'", *settings))
+    assert 0 < results["val/loss"] < 1
+    assert load_magnifier(tmp_path / "run" / "magnifier.pt").arguments == load_magnifier().arguments

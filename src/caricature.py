@@ -1,0 +1,81 @@
+"""`tellframe caricature`: make a fake's artifacts plain to see."""
+
+import argparse
+import pickle
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tellframe.datamodules.errors import TellframeError
+
+if TYPE_CHECKING:
+    from tellframe.models.magnifier import Magnifier
+    from tellframe.verdict import Detection
+
+MAX_ALPHA = 100
+
+
+def _parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="tellframe caricature",
+        description="Write a copy of a video in which each face that the detector flags has its motion magnified, "
+        "where the detector sees forgery. Timing and sound are kept.",
+    )
+    add = parser.add_argument
+    add("video", type=Path, metavar="VIDEO")
+    add("--checkpoint", type=Path, required=True, metavar="FILE", help="a detector from `tellframe train`")
+    add("--out", type=Path, required=True, metavar="FILE", help="the .mp4 file to write")
+    add("--alpha", type=float, default=10, help="how many times larger motion becomes (default: 10)")
+    add("--side-by-side", action="store_true", help="put the original on the left")
+    add("--always", action="store_true", help="distort every face, flagged or not; real ones then look fake too")
+    add("--magnifier", type=Path, metavar="FILE", help="a magnifier.pt from `tellframe train experiment=magnifier`")
+    arguments = parser.parse_args()
+    if not 1 <= arguments.alpha <= MAX_ALPHA:
+        parser.error(f"--alpha must be from 1 to {MAX_ALPHA}, not {arguments.alpha:g}")
+    return arguments
+
+
+def _load_magnifier(path: Path | None) -> "Magnifier":
+    from tellframe.models.magnifier import load_magnifier
+
+    try:
+        return load_magnifier(path)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError):
+        raise TellframeError(
+            f"{path} is not a magnifier that this version can read. `tellframe train experiment=magnifier` writes one."
+        ) from None
+
+
+def _outcome(detection: "Detection", flagged: list[int], distorted: list[int], alpha: float) -> str:
+    if not (detection.tracks or detection.unscored_tracks):
+        return "No face was found, so nothing was distorted."
+    if not distorted:
+        return "No face was flagged, so nothing was distorted. --always distorts every face."
+    if alpha == 1:
+        return "Alpha is 1, so nothing was distorted."
+    faces = f"face{'s' * (len(distorted) > 1)} {', '.join(str(number + 1) for number in distorted)}"
+    warning = " With --always, distortion is no sign of forgery." if distorted != flagged else ""
+    return f"Magnified the motion of {faces} at alpha {alpha:g}.{warning}"
+
+
+def main() -> None:
+    arguments = _parse()
+    from tellframe.caricaturing import check_not_input, write_caricature
+    from tellframe.checkpoint import load_checkpoint
+    from tellframe.examination import examine
+    from tellframe.verdict import judge
+
+    video, out, alpha = arguments.video, arguments.out, arguments.alpha
+    check_not_input(out, *filter(None, [video, arguments.checkpoint, arguments.magnifier]))
+    if out.is_dir() or out.suffix.lower() != ".mp4":
+        raise TellframeError(f"--out must name a file that ends in .mp4, not {out}.")
+    checkpoint, magnifier = load_checkpoint(arguments.checkpoint), _load_magnifier(arguments.magnifier)
+    with examine(checkpoint, [video]) as examinations:
+        (examination,) = examinations
+        detection = judge(checkpoint, examination)
+        if detection.verdict == "error":
+            raise TellframeError(f"{video}: {detection.reason}.")
+        print(f"{video}: {detection.verdict} ({detection.reason})", flush=True)
+        flagged = sorted(track.number for track in detection.tracks if track.verdict == "fake")
+        tracks = list(range(examination.entry.track_count)) if arguments.always else flagged
+        write_caricature(checkpoint, examination, out, tracks, alpha, arguments.side_by_side, magnifier=magnifier)
+    print(f"{_outcome(detection, flagged, tracks, alpha)}\nWrote {out}")
