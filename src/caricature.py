@@ -28,6 +28,7 @@ def _parse() -> argparse.Namespace:
     add("--side-by-side", action="store_true", help="put the original on the left")
     add("--always", action="store_true", help="distort every face, flagged or not; real ones then look fake too")
     add("--magnifier", type=Path, metavar="FILE", help="a magnifier.pt from `tellframe train experiment=magnifier`")
+    add("--device", choices=("auto", "cpu", "cuda"), default="auto", help="for the detector; by default a GPU, if any")
     arguments = parser.parse_args()
     if not 1 <= arguments.alpha <= MAX_ALPHA:
         parser.error(f"--alpha must be from 1 to {MAX_ALPHA}, not {arguments.alpha:g}")
@@ -68,7 +69,8 @@ def main() -> None:
     check_not_input(out, *filter(None, [video, arguments.checkpoint, arguments.magnifier]))
     if out.is_dir() or out.suffix.lower() != ".mp4":
         raise TellframeError(f"--out must name a file that ends in .mp4, not {out}.")
-    checkpoint, magnifier = load_checkpoint(arguments.checkpoint), _load_magnifier(arguments.magnifier)
+    checkpoint = load_checkpoint(arguments.checkpoint, arguments.device)
+    magnifier = _load_magnifier(arguments.magnifier)
     with examine(checkpoint, [video]) as examinations:
         (examination,) = examinations
         detection = judge(checkpoint, examination)

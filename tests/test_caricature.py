@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from tellframe import cli, verdict
+from tellframe.datamodules.demo import dataset
 from tellframe.datamodules.demo.filming import background, film
 from tellframe.datamodules.video import VideoReader
 from tellframe.models.magnifier import Magnifier, load_magnifier, save_magnifier
@@ -29,9 +30,13 @@ def caricature(monkeypatch, capsys, demo_checkpoint):
     return run
 
 
-@pytest.fixture
-def demo(shared, demo_run):
-    return shared / "tellframe" / "demo"
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    """A real video and its fake, written as the demo data is: the demo checkpoint judges nothing else."""
+    folder = tmp_path_factory.mktemp("pair")
+    for name, forged in (("real.mp4", range(0)), ("fake.mp4", range(24))):
+        dataset.write_generated(folder / name, (rgb for rgb, _ in film(35, 24, forged=forged, donor=75)))
+    return folder / "real.mp4", folder / "fake.mp4"
 
 
 def read(video):
@@ -43,8 +48,8 @@ def distorted(before, after):
     return (np.abs(before - after) > 40).any(axis=(0, 3))
 
 
-def test_a_flagged_face_is_distorted_and_a_real_one_is_not(caricature, demo, tmp_path):
-    fake, real = next((demo / "Celeb-synthesis").glob("id35_*")), demo / "Celeb-real" / "id35_0000.mp4"
+def test_a_flagged_face_is_distorted_and_a_real_one_is_not(caricature, pair, tmp_path):
+    real, fake = pair
     out = tmp_path / "new folder" / "é [1].MP4"
     assert "Magnified the motion of face 1 at alpha 10.\n" in caricature(fake, out)
     changed = distorted(read(fake), read(out))
@@ -82,8 +87,8 @@ def test_a_video_with_no_face_comes_back_whole(caricature, tmp_path):
     assert len(read(tmp_path / "out.mp4")) == 5
 
 
-def test_a_users_own_magnifier_is_used(caricature, demo, tmp_path):
-    video, idle = next((demo / "Celeb-synthesis").glob("id35_*")), Magnifier(**load_magnifier().arguments)
+def test_a_users_own_magnifier_is_used(caricature, pair, tmp_path):
+    video, idle = pair[1], Magnifier(**load_magnifier().arguments)
     torch.nn.init.zeros_(idle.manipulator.slope_filters)
     save_magnifier(idle, tmp_path / "idle.pt")
     assert "Magnified" in caricature(video, tmp_path / "out.mp4", "--magnifier", tmp_path / "idle.pt")

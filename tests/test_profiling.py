@@ -30,7 +30,8 @@ def test_finfer_costs_what_equation_34_gives():
 
 def test_strides_groups_and_linear_layers_are_counted():
     network = Network()
-    network.encode = nn.Sequential(nn.Conv2d(3, 6, 3, 2, 1, groups=3), nn.Flatten(), nn.Linear(6 * 16, 1))
+    network.body = nn.Sequential(nn.Conv2d(3, 6, 3, 2, 1, groups=3), nn.Flatten(), nn.Linear(6 * 16, 1))
+    network.encode = network.body.forward
     convolution = 2 * 9 * 1 * 16 * 6
     assert multi_adds(network, 8) == (convolution, convolution + 2 * 6 * 16)
 

@@ -107,7 +107,8 @@ def test_sound_stays_in_step(tmp_path, name, codec, options):
     source = write_with_sound(tmp_path / name, codec, [numbered(n) for n in range(30)], **options)
     out = tmp_path / "out.mp4"
     rewrite_video(source, out, unchanged)
-    assert loud_span_s(out) == pytest.approx([BEEP_S, 1.2], abs=0.03)
+    assert loud_span_s(source) == pytest.approx([BEEP_S, 1.2], abs=0.05)
+    assert loud_span_s(out) == pytest.approx(loud_span_s(source), abs=0.03)
     with av.open(str(out)) as container:
         assert container.streams.audio[0].codec.canonical_name == ("mp3" if "mp3" in codec else "aac")
     if name == "a.mp4":
