@@ -1,0 +1,191 @@
+"""A miniature of each data set, laid out as it is downloaded. Each function is named for its file in configs/data."""
+
+import io
+import json
+import tarfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+
+from tellframe.configuration import build
+from tellframe.datamodules.video import VideoReader
+from tellframe.datamodules.writer import VideoWriter
+from tests.running import compose
+
+FFPP_REALS = "original_sequences/youtube/c23/videos"
+FFPP_PAIRS = {"train": ("000", "003"), "val": ("010", "011"), "test": ("020", "021")}
+
+
+def data_module(name, root, *settings):
+    return build(compose("evaluate", f"data={name}", f"data.root='{root}'", *settings), "data")
+
+
+def write_losslessly(path, images):
+    with VideoWriter(path, *images[0].shape[1::-1], qp="0", preset="ultrafast") as writer:
+        for image in images:
+            writer.write(image)
+    return path
+
+
+@dataclass
+class Miniature:
+    """Every real is a copy of one video and every fake of another, so the store has two entries to make."""
+
+    root: Path
+    real: Path
+    fake: Path
+    expected: dict = field(default_factory=dict)  # by name: label, and the split that the data set names
+    settings: list = field(default_factory=list)
+
+    def write(self, name, content):
+        if not isinstance(content, str | bytes):
+            content = json.dumps(content)
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def video(self, name, label, split=None, listed=True):
+        self.write(name, (self.fake if label else self.real).read_bytes())
+        self.write(Path(name).with_name(f"._{Path(name).name}"), b"macOS")
+        if listed:
+            self.expected[name] = label, split
+
+
+def celebdf(m):
+    for person in range(4):
+        split = "test" if person == 0 else "train"
+        m.video(f"Celeb-real/id{person}_0000.mp4", 0, split)
+        m.video(f"Celeb-synthesis/id{person}_id9_0000.MP4", 1, split)
+    m.video("YouTube-real/00000.mp4", 0, "train")
+    m.write("List_of_testing_videos.txt", "1 Celeb-real/id0_0000.mp4\r\n0  Celeb-synthesis/id0_id9_0000.mp4 \r\n\r\n")
+
+
+def folder(m):
+    for name in ("a b", "é", "sub/c", "d"):
+        m.video(f"Real/{name}.mp4", 0)
+        m.video(f"fake/{name}.MOV", 1)
+
+
+def manifest(m):
+    folder(m)
+    m.write("list.csv", "path,label\n" + "".join(f"{name},{label}\n" for name, (label, _) in m.expected.items()))
+    m.settings = [f"data.manifest='{m.root / 'list.csv'}'"]
+
+
+def _faceforensics(m, methods, reals=True):
+    for split, (a, b) in FFPP_PAIRS.items():
+        m.write(f"splits/{split}.json", [[a, b]])
+        for target, source in ((a, b), (b, a)):
+            m.video(f"{FFPP_REALS}/{target}.mp4", 0, split, reals)
+            for method in ("Deepfakes", "Face2Face", "FaceSwap", "NeuralTextures", "FaceShifter"):
+                m.video(f"manipulated_sequences/{method}/c23/videos/{target}_{source}.mp4", 1, split, method in methods)
+
+
+def ffpp(m):
+    _faceforensics(m, ("Deepfakes", "Face2Face", "FaceSwap", "NeuralTextures"))
+
+
+def faceshifter(m):
+    _faceforensics(m, ("FaceShifter",))
+
+
+def undercover(m):
+    _faceforensics(m, (), reals=False)
+    rows = "dataset,video_name,total_frames,fake_start,fake_end\n"
+    for split, (a, b) in FFPP_PAIRS.items():
+        rows += f"Deepfakes,{a}_{b},16,14,4\n"  # the wrong way round, as in the real file
+        m.expected[f"manipulated_sequences/Deepfakes/c23/videos/{a}_{b}.mp4"] = 1, split
+        m.expected[f"{FFPP_REALS}/{a}.mp4"] = 0, split
+    m.write("undercover/temporal_rand_one_segment_gt.csv", rows)
+    m.settings = ["data.with_originals=true"]
+
+
+def deepfakedetection(m):
+    for actor in ("01", "02", "03", "04"):
+        m.video(f"original_sequences/actors/c23/videos/{actor}__kitchen_pan.mp4", 0)
+        m.video(f"manipulated_sequences/DeepFakeDetection/c23/videos/{actor}_11__kitchen_pan__4OJNJLOO.mp4", 1)
+    m.video(f"{FFPP_REALS}/000.mp4", 0, listed=False)
+
+
+def deeperforensics(m):
+    for split, (target, _) in FFPP_PAIRS.items():
+        m.write(f"lists/splits/{split}.txt", f"{target}_M1{target}.mp4\n")
+        m.video(f"manipulated_videos/end_to_end/{target}_M1{target}.mp4", 1, split)
+        m.video(f"manipulated_videos/end_to_end_level_1/{target}_M1{target}.mp4", 1, listed=False)
+        m.video(f"{FFPP_REALS}/{target}.mp4", 0, split)
+    m.video("source_videos/M101/light_uniform/M101_light_uniform_camera_front.mp4", 0, listed=False)
+
+
+def dfdc(m):
+    for part in range(3):
+        real, fake = f"real{part}.mp4", f"fake{part}.mp4"
+        facts = {real: {"label": "REAL", "split": "train"}, fake: {"label": "FAKE", "split": "train", "original": real}}
+        m.write(f"dfdc_train_part_{part}/metadata.json", facts)
+        m.video(f"dfdc_train_part_{part}/{real}", 0)
+        m.video(f"dfdc_train_part_{part}/{fake}", 1)
+    m.write("train_sample_videos/metadata.json", facts)
+    m.video(f"train_sample_videos/{real}", 0, listed=False)
+    m.video(f"train_sample_videos/{fake}", 1, listed=False)
+    m.write("validation/labels.csv", "filename,label\nv0.mp4,0\nv1.mp4,1\n")
+    m.write("test/metadata.json", {"t0.mp4": {"is_fake": 0}, "t1.mp4": {"is_fake": 1}})
+    for label in (0, 1):
+        m.video(f"validation/v{label}.mp4", label, "val")
+        m.video(f"test/t{label}.mp4", label, "test")
+
+
+def dfdcp(m):
+    facts = {}
+    for person, split in enumerate(("train", "train", "train", "test"), 100):
+        real, fake = f"original_videos/{person}/{person}_A_001.mp4", f"method_A/7/7_{person}_A/7_{person}_A_001.mp4"
+        facts[real] = {"label": "real", "set": split, "target_id": str(person), "swapped_id": None}
+        facts[fake] = {"label": "fake", "set": split, "target_id": str(person), "swapped_id": "7"}
+        m.video(real, 0, split)
+        m.video(fake, 1, split)
+    m.write("dataset.json", facts)
+
+
+def kodf(m):
+    for person, method in enumerate(("dfl", "dffs", "fsgan", "fo", "audio-driven")):
+        m.video(f"original_videos/{person}/{person}_001.mp4", 0)
+        m.video(f"synthesized_videos/{method}/20200901/{person}/{person}_9_1_0010.mp4", 1)
+
+
+def lavdf(m):
+    facts = []
+    for folder_name, split in (("train", "train"), ("dev", "val"), ("test", "test")):
+        for number, (video, audio) in enumerate([(False, False), (True, True), (False, True)]):
+            m.video(name := f"{folder_name}/{number}.mp4", int(video), split)
+            source = f"{folder_name}/0.mp4" if number else None
+            changes = {"modify_video": video, "modify_audio": audio, "fake_periods": [[0.1, 0.5]] if number else []}
+            facts.append({"file": name, "split": folder_name, "original": source, **changes})
+    m.write("metadata.min.json", facts)
+
+
+def tvil(m):
+    facts = {}
+    for number, (folder_name, split) in enumerate((("train", "train"), ("valid", "val"), ("test", "test"))):
+        for label in (0, 1):
+            name = f"522ea1a89{number}_{label}.mp4"
+            facts[name] = {"file": name, "split": folder_name, "duration": 0.53, "fake_periods": [[0.1, 0.5]] * label}
+            m.video(f"videos/{folder_name}/{name}", label, split)
+    m.write("annotations/metadata.json", facts)
+
+
+def tar_of(images, mode="w:gz"):
+    """The bytes of an archive of RGB images, given by name."""
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode=mode) as tar:
+        for name, image in images.items():
+            data = cv2.imencode(".png", image[..., ::-1])[1].tobytes()
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+def wilddeepfake(m):
+    for label, kind in enumerate(("real", "fake")):
+        crops = [frame.rgb()[26:154:2, 64:192:2] for frame in VideoReader(m.fake if label else m.real)]
+        archive = tar_of({f"1/{kind}/5/{n}.png": crop for n, crop in enumerate(crops)}, "w" if label else "w:gz")
+        for number, split in enumerate(("train", "train", "test")):
+            m.write(f"{kind}_{split}/{number}.tar.gz", archive)
+            m.expected[f"{kind}_{split}/{number}.tar.gz/1/{kind}/5"] = label, split
