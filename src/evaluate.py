@@ -6,12 +6,14 @@ from omegaconf import DictConfig
 from tellframe.configuration import run_with_hydra
 
 
-def task(config: DictConfig) -> None:
-    from tellframe.evaluation import (
-        evaluate,
-    )  # late, so that --help and a mistyped option do not wait for torch
+def typed_options() -> set[str]:
+    return {override.lstrip("+").partition("=")[0] for override in HydraConfig.get().overrides.task}
 
-    evaluate(config, {override.lstrip("+").partition("=")[0] for override in HydraConfig.get().overrides.task})
+
+def task(config: DictConfig) -> None:
+    from tellframe.evaluation import evaluate  # late, so that --help and a mistyped option do not wait for torch
+
+    evaluate(config, typed_options())
 
 
 def main() -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from lightning import Trainer
-from lightning.pytorch.loggers import WandbLogger
 
 from tellframe.analysis.pooling import video_logit
 from tellframe.analysis.tables import write_csv
@@ -56,8 +55,6 @@ def finish(trainer: Trainer, run: RunFolder, results: dict[str, Any]) -> None:
         for logger in trainer.loggers:
             logger.log_metrics({k: v for k, v in results.items() if v is not None}, trainer.global_step)
             logger.finalize("success")
-            if isinstance(logger, WandbLogger):
-                logger.experiment.finish()
         show(results, run.path)
 
 
@@ -72,6 +69,11 @@ def show(results: dict[str, Any], folder: Path) -> None:
         line = f"{split}: video AUC {auc} on {of['real_videos']} real and {of['fake_videos']} fake videos"
         line += f", {of['unscored_videos']} unscored"
         print(line + (f" ({of['missing_videos']} missing from this partial copy)" if of["partial"] else ""))
+        if of.get("temporal_overlap") is not None:
+            print(
+                f"{split}: true overlap of forged frames {of['temporal_overlap']:.3f}; the paper's IoU "
+                f"{of['temporal_paper_iou']:.3f}, where always answering real gets {of['temporal_always_real_iou']:.3f}"
+            )
     if results.get("generated_data"):
         print("These are drawn faces: the run checks the pipeline, and is no detector for real footage.")
     print(f"Results are in {folder}")

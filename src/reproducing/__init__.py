@@ -1,0 +1,1 @@
+"""The parts of `tellframe reproduce`: table definitions, their jobs, and the written tables."""
