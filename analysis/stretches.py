@@ -8,6 +8,11 @@ EDGE_S = 0.5  # the smoothing that places a stretch's ends
 _BRIDGE_S = 0.75  # a shorter dip or gap does not end a stretch
 
 
+def longest_bridge_s(times_s: np.ndarray) -> float:
+    """The longest time between scores that is no gap. Slow videos and a large frame step space them widely."""
+    return max(_BRIDGE_S, 1.5 * float(np.median(np.diff(times_s)))) if len(times_s) > 1 else _BRIDGE_S
+
+
 def flagged_stretches(timeline: Timeline, threshold: float, allowance: float) -> list[slice]:
     """At least one run of the timeline that is above `threshold`.
 
@@ -17,6 +22,6 @@ def flagged_stretches(timeline: Timeline, threshold: float, allowance: float) ->
     if np.average(timeline.logits, weights=timeline.weights) <= threshold:
         coarse = coarse - allowance
     above = np.flatnonzero(fine >= min(threshold, fine.max()))
-    parts = np.split(above, np.flatnonzero(np.diff(timeline.times_s[above]) > _BRIDGE_S) + 1)
+    parts = np.split(above, np.flatnonzero(np.diff(timeline.times_s[above]) > longest_bridge_s(timeline.times_s)) + 1)
     runs = [slice(part[0], part[-1] + 1) for part in parts]
     return [run for run in runs if coarse[run].max() > threshold] or [max(runs, key=lambda run: coarse[run].max())]

@@ -125,6 +125,7 @@ def save_checkpoint(saved: dict[str, Any], path: Path) -> None:
 
 
 def __getattr__(name: str) -> Any:
+    """For code that imports these two from here."""
     if name not in ("AtomicCheckpointIO", "CheckpointCard"):
         raise AttributeError(name)
     return getattr(importlib.import_module("tellframe.callbacks.card"), name)

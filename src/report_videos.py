@@ -6,11 +6,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from tellframe.caricaturing import caricature_frames
 from tellframe.checkpoint import Checkpoint
 from tellframe.datamodules.frame import Frame
+from tellframe.datamodules.progress import frame_progress
 from tellframe.datamodules.rewriter import Edit, rewrite_video
 from tellframe.examination import Examination
 from tellframe.models.magnifier import load_magnifier
@@ -43,8 +43,7 @@ def _draw(picture: np.ndarray, box: np.ndarray, face: Face, time_s: float) -> No
 
 
 def _rewrite(examination: Examination, out: Path, edit: Edit) -> None:
-    title = f"Writing {out.name}"
-    with tqdm(desc=title, total=examination.entry.frames, unit=" frames", delay=2, leave=False) as bar:
+    with frame_progress(f"Writing {out.name}", examination.entry.frames) as bar:
 
         def counted(frames: Iterator[Frame]) -> Iterator[np.ndarray]:
             for picture in edit(frames):

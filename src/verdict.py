@@ -102,8 +102,11 @@ def _faces(checkpoint: Checkpoint, examination: Examination, distrust: str) -> l
     logits, allowance = (track_logits(timelines), chance_allowance(timelines)) if timelines else ([], 0.0)
     scored = {timeline.track: (timeline, logit) for timeline, logit in zip(timelines, logits, strict=True)}
 
-    def segment(timeline: Timeline, run: slice) -> Segment:
-        times_s, logit = timeline.times_s[run], np.average(timeline.logits[run], weights=timeline.weights[run])
+    def segment(track: Track, timeline: Timeline, run: slice) -> Segment:
+        rows, logit = timeline.rows[run], np.average(timeline.logits[run], weights=timeline.weights[run])
+        # A scored frame stands for those that the frame step skips after it, up to the next break.
+        stop = track.stretches[np.searchsorted(track.stretches[:, 1], rows[-1], side="right"), 1]
+        times_s = track.times_s[rows[0] : min(rows[-1] + checkpoint.recipe.frame_step, stop)]
         return Segment(*span(times_s), float(fit.probability(logit)))
 
     def span(times_s: np.ndarray) -> tuple[float, float]:
@@ -121,7 +124,7 @@ def _faces(checkpoint: Checkpoint, examination: Examination, distrust: str) -> l
         clear_s = int((timeline.weights >= CLEAR).sum()) * checkpoint.recipe.frame_step * frame_s
         judged_s = 0.0 if flaw else round(min(clear_s, in_view_s), 3)
         runs = flagged_stretches(timeline, fit.threshold, allowance) if flagged else []
-        segments = [segment(timeline, run) for run in runs]
+        segments = [segment(track, timeline, run) for run in runs]
         return ScoredFace(number, verdict, reason, *times, judged_s, face_px, float(fit.probability(logit)), segments)
 
     return [face(number, entry.track(number)) for number in range(entry.track_count)]

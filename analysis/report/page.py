@@ -9,11 +9,11 @@ import numpy as np
 
 from tellframe.analysis.pooling import CLEAR
 from tellframe.analysis.report.rendering import render
+from tellframe.analysis.stretches import longest_bridge_s
 from tellframe.analysis.tables import write_csv
 
 BOXES, CARICATURE = "boxes.mp4", "caricature.mp4"
 _COLUMNS = 1000  # a timeline has at most this many points, however long the video
-_GAP_S = 0.5
 _PICTURE_PX = 256
 
 
@@ -55,7 +55,7 @@ def _path(curve: Curve, shown: np.ndarray, length_s: float) -> str:
     if not len(columns):
         return ""
     heights = 100 - 100 * np.maximum.reduceat(curve.p_fake[shown], starts)
-    breaks = np.diff(columns, prepend=-np.inf) > max(_GAP_S / length_s * _COLUMNS, 1)
+    breaks = np.diff(columns, prepend=-np.inf) > max(longest_bridge_s(curve.times_s) / length_s * _COLUMNS, 1)
     points = zip(breaks, columns, heights, strict=True)
     return "".join(f"M{x} {y:.1f}h0" if broken else f"L{x} {y:.1f}" for broken, x, y in points)
 

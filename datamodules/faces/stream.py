@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 
 from pebble import ProcessExpired, ProcessPool
-from tqdm import tqdm
 
 from tellframe.datamodules.faces import pool
 from tellframe.datamodules.faces.entry import Entry
@@ -16,6 +15,7 @@ from tellframe.datamodules.faces.extract import Watch
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.store import FaceStore, Job, Stored
 from tellframe.datamodules.frame import Frame
+from tellframe.datamodules.progress import frame_progress
 
 _MAX_WORKERS = 8  # more would only wait for the detector
 _READ_AHEAD = 16  # frames: enough to keep the decoder busy through a search for new faces
@@ -31,9 +31,13 @@ def _read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:
             yield frame
 
 
-class _ReadAheadStore(FaceStore):
+class _OneVideoStore(FaceStore):
     def add(self, job: Job, device: str = "cpu", watch: Watch = iter) -> Stored:
         return super().add(job, device, lambda frames: watch(_read_ahead(frames)))
+
+    def _key(self, video: object, build: bool) -> str:
+        """Nothing is looked up here, and hashing would read all of a file that its header is enough to refuse."""
+        return "video"
 
 
 def _outcome(store: FaceStore, future: Future) -> Stored:
@@ -52,7 +56,7 @@ def stream_faces(
     frames_done = context.Value("q", 0, lock=False)
     count = max(min(pool.available_cores() - 1, len(videos), _MAX_WORKERS), 1)
     workers = ProcessPool(count, initializer=pool._start_worker, initargs=[frames_done], context=context)
-    stores = (_ReadAheadStore(folder / str(number), settings) for number in range(len(videos)))
+    stores = (_OneVideoStore(folder / str(number), settings) for number in range(len(videos)))
     started = (
         (store, workers.schedule(pool._work, (store, Job(video), "cpu", pool.STALL_S)))
         for store, video in zip(stores, videos, strict=True)
@@ -62,8 +66,7 @@ def stream_faces(
         for number in range(len(videos)):
             running.extend(islice(started, 1))
             (store, future), before = running.popleft(), frames_done.value
-            title = f"Finding faces in video {number + 1} of {len(videos)}"
-            with tqdm(desc=title, unit=" frames", delay=2, leave=False) as bar:
+            with frame_progress(f"Finding faces in video {number + 1} of {len(videos)}") as bar:
                 while not wait([future], timeout=1).done:
                     bar.update(frames_done.value - before - bar.n)
             yield store.root, _outcome(store, future)
