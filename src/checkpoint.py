@@ -122,10 +122,3 @@ def save_checkpoint(saved: dict[str, Any], path: Path) -> None:
     """A kill while saving leaves the previous checkpoint whole."""
     with replacing(path) as draft, draft.open("wb") as file:
         torch.save(saved, file)
-
-
-def __getattr__(name: str) -> Any:
-    """For code that imports these two from here."""
-    if name not in ("AtomicCheckpointIO", "CheckpointCard"):
-        raise AttributeError(name)
-    return getattr(importlib.import_module("tellframe.callbacks.card"), name)
