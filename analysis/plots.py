@@ -47,7 +47,7 @@ def _draw_curve(axes: Any, curve: Curve, label: str | None = None) -> None:
 
 
 def curve_grid(path: Path, curves: Mapping[str, Curve], x_label: str, y_label: str) -> None:
-    """A panel for each curve, with its interval, on shared axes."""
+    """A panel for each curve of percentages, with its interval. The shared axis spans at least chance to 100."""
     rows = -(-len(curves) // 4)
     with _figure(path, 2, 0.4 + 1.5 * rows) as figure:
         panels = figure.subplots(rows, min(len(curves), 4), sharey=True, squeeze=False).ravel()
@@ -55,6 +55,7 @@ def curve_grid(path: Path, curves: Mapping[str, Curve], x_label: str, y_label: s
             _draw_curve(axes, curve)
             axes.set_title(name)
             axes.grid(axis="y", alpha=0.3)
+        panels[0].set_ylim(min(panels[0].get_ylim()[0], 48), 102)
         for axes in panels[len(curves) :]:
             axes.remove()
         figure.supxlabel(x_label, fontsize=8)
@@ -107,7 +108,7 @@ def corr_distribution(path: Path, kinds: Mapping[str, Sequence[float]]) -> None:
             shares = np.full(len(values), 1 / len(values))
             axes.hist(values, bins=20, range=(0, 1), weights=shares, alpha=0.6, label=f"{kind} ({len(values)} videos)")
         axes.set(xlabel="corr (high means real)", ylabel="Share of videos", xlim=(0, 1))
-        axes.legend()
+        figure.legend(loc="outside upper center", ncols=2)
 
 
 def motion_with_clip(

@@ -14,7 +14,8 @@ from tellframe.configuration import plain
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.datamodules.faces.store import sha256
-from tellframe.hardware import reuse_freed_memory, uses_cuda
+from tellframe.datamodules.memory import reuse_freed_memory
+from tellframe.hardware import uses_cuda
 from tellframe.models.detector import Detector
 from tellframe.models.windows import CONTROLS
 from tellframe.ranks import on_every_rank
@@ -63,7 +64,7 @@ def _probe(config: DictConfig, typed: Collection[str]) -> dict[str, Any]:
         results = time_phases(checkpoint, data)
         print(*(f"{name}: {value:.3g}" for name, value in results.items()), sep="\n")
     results["generated_data"] = checkpoint.trained_on.generated
-    results["test/partial"] = any(not video.present for video in data.listed)
+    results["test/partial"] = data.partial
     run.write_metrics(results)
     show(results, run.path)
     return results

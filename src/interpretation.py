@@ -180,6 +180,8 @@ def analyze(config: DictConfig, typed: Collection[str] = ()) -> dict[str, Any]:
     asked, logging_on = plain(config), mode_of(config) != "disabled"
     if not (isinstance(asked["gaps"], list) and all(type(n) is int and n > 0 for n in (*asked["gaps"], config.gap))):
         raise TellframeError("gap must be a number of frames above 0, and gaps a list of them, such as [1,5,20].")
+    if len({*config.gaps, config.gap}) < 2:
+        raise TellframeError("gaps must hold a gap other than gap itself, or there is no curve to draw.")
     if type(config.span) is not int or config.span < 2:
         raise TellframeError(f"span must be a number of frames from 2 up, not {config.span!r}.")
     checkpoint = load_checkpoint(config.checkpoint) if config.checkpoint else None

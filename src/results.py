@@ -68,7 +68,8 @@ def show(results: dict[str, Any], folder: Path) -> None:
             auc += f" (95% interval {of['video_auc_low']:.3f} to {of['video_auc_high']:.3f})"
         line = f"{split}: video AUC {auc} on {of['real_videos']} real and {of['fake_videos']} fake videos"
         line += f", {of['unscored_videos']} unscored"
-        print(line + (f" ({of['missing_videos']} missing from this partial copy)" if of["partial"] else ""))
+        line += f" ({of['missing_videos']} not downloaded)" if of["missing_videos"] else ""
+        print(line + ("; this copy of the data set is partial" if of["partial"] else ""))
         if of.get("temporal_overlap") is not None:
             print(
                 f"{split}: true overlap of forged frames {of['temporal_overlap']:.3f}; the paper's IoU "
