@@ -54,12 +54,14 @@ def test_spliced_fakes_are_localised_and_their_other_frames_count_as_real(demo_c
     assert found["test/frame_auc"] > 0.85  # with every frame of a fake labelled fake, 0.75 is the best to expect
 
 
-def test_localisation_measures_the_stretches_that_detect_reports(checkpoint, data, fake):
-    stored = data.store.add(Job(spliced(fake, [(16, 99)]).footage))
+@pytest.mark.parametrize(("step", "forged"), [(1, (16, 99)), (3, (0, 99))])
+def test_localisation_measures_the_stretches_that_detect_reports(checkpoint, data, fake, step, forged):
+    checkpoint = replace(checkpoint, recipe=replace(checkpoint.recipe, frame_step=step))
+    stored = data.store.add(Job(spliced(fake, [forged]).footage))
     examination = score_stored(checkpoint, fake.path, stored)
     fps = stored.entry.frames / stored.entry.length_s
     shown = [s for face in judge(checkpoint, examination).tracks for s in face.segments]
-    measured = reported_stretches(examination.timelines, checkpoint.calibration.threshold)
+    measured = reported_stretches(stored.entry, examination.timelines, checkpoint.calibration.threshold, step)
     assert shown and [range(round(s.start_s * fps), round(s.end_s * fps)) for s in shown] == [r for r, _ in measured]
 
 

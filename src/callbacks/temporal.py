@@ -10,23 +10,28 @@ from tellframe.analysis.pooling import Timeline, chance_allowance, track_logits
 from tellframe.analysis.stretches import flagged_stretches
 from tellframe.callbacks.metrics import DetectionMetrics
 from tellframe.datamodules.clips import Source
+from tellframe.datamodules.faces.entry import Entry
 from tellframe.datamodules.index import forged_at
 
 
-def reported_stretches(timelines: list[Timeline], threshold: float) -> list[tuple[range, float]]:
+def reported_stretches(
+    entry: Entry, timelines: list[Timeline], threshold: float, frame_step: int
+) -> list[tuple[range, float]]:
     """The frames and the logit of each segment of each flagged track."""
     if not timelines:
         return []
-    allowance = chance_allowance(timelines)
-    return [
-        (range(t.frames[run][0], t.frames[run][-1] + 1), float(np.average(t.logits[run], weights=t.weights[run])))
-        for t, logit in zip(timelines, track_logits(timelines), strict=True)
-        if logit > threshold
-        for run in flagged_stretches(t, threshold, allowance)
-    ]
+    allowance, reported = chance_allowance(timelines), []
+    for timeline, logit in zip(timelines, track_logits(timelines), strict=True):
+        for run in flagged_stretches(timeline, threshold, allowance) if logit > threshold else ():
+            track, rows = entry.track(timeline.track), timeline.rows[run]
+            # A scored frame stands for those that the frame step skips after it, up to the next break.
+            stop = track.stretches[np.searchsorted(track.stretches[:, 1], rows[-1], side="right"), 1]
+            frames = range(track.frames[rows[0]], track.frames[min(rows[-1] + frame_step, stop) - 1] + 1)
+            reported.append((frames, float(np.average(timeline.logits[run], weights=timeline.weights[run]))))
+    return reported
 
 
-def _locate(source: Source, timelines: list[Timeline], threshold: float) -> Located:
+def _locate(source: Source, timelines: list[Timeline], threshold: float, frame_step: int) -> Located:
     entry = source.stored.entry
     # The store keeps the times of frames that show a face. The others lie evenly between them.
     frames, times_s = np.array([0, entry.frames]), np.array([0, entry.length_s])
@@ -34,7 +39,7 @@ def _locate(source: Source, timelines: list[Timeline], threshold: float) -> Loca
         frames, times_s = np.append(timeline.frames, frames), np.append(timeline.times_s, times_s)
     known, first = np.unique(frames, return_index=True)
     forged = forged_at(source.video, np.interp(np.arange(entry.frames), known, times_s[first]))
-    return Located(source.video.group, forged, reported_stretches(timelines, threshold))
+    return Located(source.video.group, forged, reported_stretches(entry, timelines, threshold, frame_step))
 
 
 class TemporalMetrics(Callback):
@@ -55,7 +60,7 @@ class TemporalMetrics(Callback):
         assert calibration
         timelines = self.detection.timelines.get(split, {})
         located = [
-            _locate(source, timelines.get(number, []), calibration.threshold)
+            _locate(source, timelines.get(number, []), calibration.threshold, self.detection.data.frame_step)
             for number, source in enumerate(sources)
             if source.stored.entry.frames
         ]
