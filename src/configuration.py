@@ -109,13 +109,15 @@ def compose(config_name: str, settings: Sequence[str]) -> DictConfig:
 
 
 def run_with_hydra(config_name: str, task: Callable[[DictConfig], Any]) -> None:
-    sweeping = bool({"-m", "--multirun"} & set(sys.argv))
+    sweeping = bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & set(sys.argv))
     if sweeping:
         sys.argv[1:] = for_trials(sys.argv[1:])
-    elif any(argument.startswith("hydra/launcher=") for argument in sys.argv):
+    elif any(a.startswith("hydra/launcher=") for a in sys.argv) and not any(a.startswith("-") for a in sys.argv):
         sys.exit("error: Hydra uses a launcher only with --multirun. Add -m, even for a single job.")
     sys.argv[1:] = [_for_hydra(argument, sweeping) for argument in sys.argv[1:]]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, where it would print them
+    if not sweeping:
+        task = as_command()(task)  # or Hydra would put a line of its own before our message
     with as_command():
         try:
             hydra.main(f"pkg://{_CONFIGS}", config_name, version_base="1.3")(task)()

@@ -1,11 +1,6 @@
 """Fast paths that depend on the machine."""
 
-import ctypes
-import platform
-
 import torch
-
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 def uses_cuda(accelerator: str) -> bool:
@@ -17,10 +12,3 @@ def fastest_precision(accelerator: str) -> str:
     if uses_cuda(accelerator):
         return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "32-true"
     return "bf16-mixed" if torch.cpu._is_avx512_bf16_supported() else "32-true"
-
-
-def reuse_freed_memory() -> None:
-    """glibc returns each large tensor to the kernel, and each step then faults its pages in again."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MMAP_MAX, 0)
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

@@ -32,7 +32,10 @@ def digest(value: object) -> str:
 
 def fingerprint(videos: list[Video]) -> str:
     """Changes when a video is added, removed, relabelled, or replaced by one of another size."""
-    return digest([(v.name, v.label, v.split, v.path.is_file() and v.path.stat().st_size) for v in videos])[:16]
+    facts = [
+        (v.name, v.label, v.split, v.group, v.segments, v.path.is_file() and v.path.stat().st_size) for v in videos
+    ]
+    return digest(facts)[:16]
 
 
 def read_record(file: Path) -> dict[str, Any]:
@@ -65,6 +68,8 @@ class RunFolder:
 
     def _check_owner(self) -> None:
         self._epochs_before: int | None = None  # set when the folder holds this run with fewer epochs
+        if self.config_file.is_file() and "written_by:" not in self.config_file.read_text(errors="replace"):
+            raise TellframeError(f"{self.path} holds a config.yaml that is not a run's. Set run_dir to a new folder.")
         if not any(file.exists() for file in (self.metrics_file, self.predictions["test"], self.best, self.last)):
             return
         theirs = identity(read_record(self.config_file)) if self.config_file.is_file() else {}

@@ -60,6 +60,7 @@ class Search:
         self.trials = min(asked, len(self.grid) or asked)
         # Other settings make another study, whose trials must not be mistaken for these.
         fixed = identity(plain(compose("train", sweep.settings)))
+        self.nodes = fixed.get("trainer.num_nodes", 1)
         self.name = digest([fixed, *(sweep.file[part] for part in ("parameters", "metric", "method"))])[:8]
         self.own = folder / "optuna"
         self.own.mkdir(parents=True, exist_ok=True)
@@ -112,8 +113,11 @@ class Search:
 
     def run(self) -> int:
         """Train trials until none is left for this worker. Returns how many of them failed."""
+        from tellframe.cluster import launched_ranks
         from tellframe.training import train
 
+        if launched_ranks() or self.nodes > 1:  # each process would ask for a trial of its own
+            raise TellframeError("A search worker is one process on one node, and starts each trial's ranks itself.")
         failed, metric = 0, self.sweep.file["metric"]["name"]
         for number, values in self._work():
             log.info(f"Trial {number + 1} of {self.trials}: {' '.join(values)}")

@@ -18,7 +18,8 @@ from tellframe.callbacks.pace import LoaderClock, Pace
 from tellframe.cluster import environment
 from tellframe.configuration import check_options, plain
 from tellframe.datamodules.errors import TellframeError, check_choice
-from tellframe.hardware import fastest_precision, reuse_freed_memory, uses_cuda
+from tellframe.datamodules.memory import reuse_freed_memory
+from tellframe.hardware import fastest_precision, uses_cuda
 from tellframe.run_folder import RunFolder
 from tellframe.wandb_log import ShowData, WandbLog, mode_of
 
@@ -63,6 +64,8 @@ def make_trainer(config: DictConfig, run: RunFolder, callbacks: list[Callback]) 
         options["precision"] = fastest_precision(options["accelerator"])
     if options.get("log_every_n_steps") == "auto":
         options["log_every_n_steps"] = 20 if uses_cuda(options["accelerator"]) else 1
+    if steps := options.pop("fast_dev_run", 0):  # Lightning's would cut validation short of seeing both classes
+        options |= {"max_epochs": 1, "limit_train_batches": int(steps)}
     progress = options.get("enable_progress_bar", True)
     options["enable_progress_bar"] = bar = progress and sys.stdout.isatty()
     callbacks = [*callbacks, PlainSigterm(), SameVideos(), Pace(lines=progress and not bar)]

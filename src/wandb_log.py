@@ -82,7 +82,7 @@ class WandbLog(WandbLogger):
             name=self.run.path.name,
             dir=self.run.path,
             config=self.run.record,
-            resume="allow" if online else None,
+            resume="allow",
             reinit="create_new",
             settings=wandb.Settings(silent=not online, finish_timeout=_TIMEOUT_S, **private),
             **self.options,

@@ -17,22 +17,10 @@ from tellframe.datamodules.faces import store
 from tellframe.datamodules.faces.pool import fill
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.sampler import BalancedSampler
-from tellframe.evaluation import evaluate
-from tellframe.ranks import on_every_rank
 from tests.jobs import SMALL, assert_same_training, command, exit_code, in_background, saved, typed, wait_for
-from tests.running import compose, read_predictions, train_quickly
+from tests.running import evaluate_quickly, read_predictions, train_quickly
 
 TWO = "trainer=ddp", "trainer.accelerator=cpu", "trainer.devices=2"
-
-
-@on_every_rank
-def _evaluate(config, names):
-    return evaluate(config, names)
-
-
-def evaluate_quickly(checkpoint, run_dir, *overrides):
-    settings = [f"checkpoint='{checkpoint}'", f"run_dir='{run_dir}'", "wandb.mode=disabled", *overrides]
-    return _evaluate(compose("evaluate", *settings), {setting.partition("=")[0] for setting in settings})
 
 
 def test_ranks_share_out_whole_pairs_of_one_epoch():
@@ -129,9 +117,12 @@ def test_a_launcher_that_does_not_match_the_config_is_refused(mini, tmp_path, mo
         train_quickly(mini, tmp_path, *TWO)
 
 
-def test_a_mistake_found_in_a_rank_is_a_plain_error(on_two_ranks, mini):
-    with pytest.raises(TellframeError, match="holds the results of another run"):
-        train_quickly(mini, on_two_ranks, *SMALL, *TWO, "seed=1")
+def test_a_run_goes_on_only_with_as_many_devices_and_a_ranks_error_is_plain(mini, tmp_path):
+    train_quickly(mini, tmp_path, *SMALL, *TWO, "test=false", "trainer.devices=auto")
+    record = tmp_path / "config.yaml"  # as if `auto` had found one GPU then, and finds two now
+    record.write_text(record.read_text().replace("devices: auto", "devices: 2"))
+    with pytest.raises(TellframeError, match=r"began on 1 devices, and this job has 2\. [^\n]*$"):
+        train_quickly(mini, tmp_path, *SMALL, *TWO, "test=false", "trainer.max_epochs=2")
 
 
 def _fill_and_note(root, videos, notes, workers):

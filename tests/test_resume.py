@@ -127,10 +127,23 @@ def test_a_folder_is_never_written_by_another_run(mini, tmp_path, monkeypatch):
             train(mini, tmp_path, epochs, "optim.schedule=cosine", *more)
     assert files == {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
 
+    (tmp_path / "logs" / "config.yaml").write_text("notes: mine")
+    with pytest.raises(TellframeError, match="not a run's"):
+        train(mini, tmp_path / "logs", 1)
+
     monkeypatch.setattr(run_folder, "LOCK_WAIT_S", 0)
     other = run_folder.RunFolder(compose("train", "data.root=.", f"run_dir={tmp_path / 'busy'}"), {})
     with other.claimed(), pytest.raises(TellframeError, match="Another job is using"):
         train(mini, tmp_path / "busy", 1)
+
+
+def test_going_back_to_the_best_epoch_leaves_the_test_videos_unopened(mini, tmp_path, monkeypatch):
+    train(mini, tmp_path, 1)
+    (tmp_path / "metrics.json").unlink()
+    opened, load = [], base.VideoDataModule._load
+    monkeypatch.setattr(base.VideoDataModule, "_load", lambda self, split: opened.append(split) or load(self, split))
+    train(mini, tmp_path, 1)
+    assert opened == ["train", "val"]
 
 
 def test_the_best_epoch_is_chosen_on_validation_only(mini, tmp_path):

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -14,13 +15,13 @@ from tests.wandb_files import read_runs
 
 CHECKOUT = Path(__file__).parents[1]
 LONG = "trainer=ddp", "trainer.accelerator=cpu", "trainer.devices=2", "test=false", "trainer.enable_progress_bar=true"
-EPOCHS = 15  # so that there is ample time to interrupt
+EPOCHS = 8  # so that there is ample time to interrupt
 
 
 @pytest.fixture(scope="module")
 def slurm():
     """Runs a command against that cluster, and never against one that the machine belongs to."""
-    with tempfile.TemporaryDirectory() as folder:  # short, because it holds a socket
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # short, because it holds a socket
         variables = {name: value for name, value in os.environ.items() if not name.startswith(("SLURM_", "SBATCH_"))}
         variables |= {"SLURM_CONF": f"{folder}/slurm.conf", "WANDB_DATA_DIR": folder}
         variables["PATH"] = f"{Path(COMMAND).parent}:{variables['PATH']}"
@@ -40,6 +41,7 @@ def slurm():
 
 
 def state(slurm, job):
+    time.sleep(0.5)  # it is asked in loops, and each call is a process
     return dict(word.split("=", 1) for word in slurm("scontrol", "show", "job", job).split() if "=" in word)
 
 

@@ -108,6 +108,7 @@ def test_a_run_that_starts_again_is_the_same_wandb_run(logged, mini, tmp_path, m
     )
     train(mini, tmp_path, "trainer.max_epochs=2")
     first, second = read_runs(tmp_path)
+    assert second.resume, "or syncing it would replace the first part"
     assert first.id == second.id != logged[2].id and (first.exit_code, second.exit_code) == (1, 0)
     curves = [
         [(r["trainer/global_step"], r["train/loss"]) for r in x.history if "train/loss" in r]
@@ -164,7 +165,11 @@ def test_an_agents_trial_is_one_run_whose_values_reach_every_rank(mini, tmp_path
     words, variables = _as_an_agent_would(exported, {"optim.lr": 3e-05}, "trial1")
     assert "wandb.mode=online" in words and os.environ["WANDB_MODE"] == "offline"
 
-    assert exit_code(in_background(command, *words, "trainer.devices=2", **variables)) == 0
+    with pytest.MonkeyPatch.context() as patch:
+        wandb.teardown()  # an agent's trial starts a client of its own
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        command(*words, "trainer.devices=2")
     (folder,) = (tmp_path / "trials").iterdir()
     (run,) = read_runs(folder)
     results = json.loads((folder / "metrics.json").read_text())

@@ -31,13 +31,15 @@ def read_runs(run_dir):
     """One for each start of the client in this folder, oldest first."""
     runs = []
     for file in sorted(Path(run_dir).glob("wandb/offline-run-*/*.wandb"), key=lambda file: file.stat().st_mtime_ns):
-        records = list(_records(file))
+        if not (records := list(_records(file))):  # the client was killed before it had filled a block
+            continue
         (start, *_), exits = ([getattr(r, kind) for r in records if r.HasField(kind)] for kind in ("run", "exit"))
         history = [_values(record.history.item) for record in records if record.HasField("history")]
         runs.append(
             SimpleNamespace(
                 id=start.run_id,
                 sweep=start.sweep_id,
+                resume=start.resume,
                 config=_values(start.config.update),
                 history=history,
                 summary={key: value for row in history for key, value in row.items()},

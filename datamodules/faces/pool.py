@@ -20,6 +20,7 @@ from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.faces.entry import Entry
 from tellframe.datamodules.faces.store import FaceStore, Job, Stored
 from tellframe.datamodules.frame import Frame
+from tellframe.datamodules.memory import reuse_freed_memory
 
 STALL_S = 120  # a video is given up when no frame comes for this long
 
@@ -32,11 +33,12 @@ def available_cores() -> int:
     return max(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
 
 
-def _start_worker(frames_done: Synchronized) -> None:
+def start_worker(frames_done: Synchronized) -> None:
     global _frames_done
     _frames_done = frames_done
     torch.set_num_threads(1)
     cv2.setNumThreads(0)
+    reuse_freed_memory()
     # An alarm with its default action ends the process even while it is stuck inside C code.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     # A handler inherited from submitit or Lightning would keep the pool from stopping this worker.
@@ -57,7 +59,7 @@ def exit_with_parent(grace_s: float = 0) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _work(store: FaceStore, job: Job, device: str, stall_s: int) -> Stored:
+def work(store: FaceStore, job: Job, device: str, stall_s: int) -> Stored:
     def watch(frames: Iterable[Frame]) -> Iterator[Frame]:
         signal.alarm(stall_s)
         try:
@@ -71,7 +73,7 @@ def _work(store: FaceStore, job: Job, device: str, stall_s: int) -> Stored:
     return store.add(job, device, watch)
 
 
-def _outcome(store: FaceStore, future: Future) -> Stored:
+def outcome(store: FaceStore, future: Future) -> Stored:
     try:
         return future.result()
     except ProcessExpired as error:  # not stored, so that the next run tries again
@@ -83,6 +85,10 @@ def _outcome(store: FaceStore, future: Future) -> Stored:
             f"Cannot write to the face store at {store.root}: {error.strerror}. Free some space or set "
             "data.cache to another folder, then run again. Finished videos are kept."
         ) from None
+    except TellframeError:
+        raise
+    except Exception as error:  # whatever goes wrong with one stranger's file, the others must finish
+        return Stored(Entry(store.folder, "failed", f"reading it failed ({type(error).__name__}: {error})"))
 
 
 def fill(store: FaceStore, jobs: Sequence[Job], workers: int | None = None, device: str = "cpu") -> list[Stored]:
@@ -96,17 +102,18 @@ def fill(store: FaceStore, jobs: Sequence[Job], workers: int | None = None, devi
         context = multiprocessing.get_context("fork" if device == "cpu" else "spawn")  # CUDA cannot be forked
         frames_done = context.Value("q", 0, lock=False)  # no lock for a dying worker to hold; a rough count will do
         workers = min(workers or available_cores(), len(todo))
-        pool = ProcessPool(workers, initializer=_start_worker, initargs=[frames_done], context=context)
+        pool = ProcessPool(workers, initializer=start_worker, initargs=[frames_done], context=context)
         running: dict[Future, int] = {}
         try:
             pace = {"smoothing": 0.05, "delay": 1, "mininterval": 0.1 if sys.stderr.isatty() else 30}
-            with tqdm(desc="Finding faces", total=len(todo), unit="video", **pace) as bar:
+            quiet = os.environ.get("RANK", "0") != "0"  # one bar for all ranks
+            with tqdm(desc="Finding faces", total=len(todo), unit="video", disable=quiet, **pace) as bar:
                 while todo or running:
                     while todo and len(running) < 2 * workers:
                         i = todo.pop()
-                        running[pool.schedule(_work, (store, jobs[i], device, STALL_S))] = i
+                        running[pool.schedule(work, (store, jobs[i], device, STALL_S))] = i
                     finished = wait(running, timeout=2, return_when=FIRST_COMPLETED).done
-                    results |= {running.pop(future): _outcome(store, future) for future in finished}
+                    results |= {running.pop(future): outcome(store, future) for future in finished}
                     bar.set_postfix_str(f"{frames_done.value} frames", refresh=False)
                     bar.miniters = 0
                     bar.update(len(finished))
