@@ -186,7 +186,7 @@ class VideoDataModule(LightningDataModule):
 
     def setup(self, stage: str) -> None:
         # Test videos are not opened until training is over.
-        for split in ("train", "val") if stage == "fit" else ("test",):
+        for split in ("test",) if stage == "test" else ("train", "val"):
             if split in self.sources:
                 continue
             sources = self._load(split)
