@@ -14,7 +14,7 @@ from av.container import OutputContainer
 from av.video.reformatter import Colorspace, VideoReformatter
 
 from tellframe.datamodules.frame import Frame
-from tellframe.datamodules.video import VideoReader, _video_stream, open_local
+from tellframe.datamodules.video import VideoReader, open_local, video_stream
 
 Edit = Callable[[Iterator[Frame]], Iterator[np.ndarray]]
 
@@ -49,7 +49,7 @@ def rewrite_video(source: Path, out: Path, edit: Edit, max_height: int | None = 
         open_local(source) as original,
         av.open(f"file:{out}", "w", format="mp4", container_options={"movflags": "+faststart"}) as output,
     ):
-        video = _Pictures(output, _video_stream(original), first.shape, reader.fps)
+        video = _Pictures(output, video_stream(original), first.shape, reader.fps)
         sound = _Sound(output, original.streams.best("audio"), reader.start_s)
         for picture in chain([first], pictures):
             time_s = times_s.popleft()

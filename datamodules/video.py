@@ -67,7 +67,7 @@ def _as_shown(picture: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[tu
     return size, affine(1, 1, 0.5, 0.5) @ turn @ affine(1, 1, -0.5, -0.5)
 
 
-def _video_stream(container: InputContainer) -> av.VideoStream:
+def video_stream(container: InputContainer) -> av.VideoStream:
     streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not streams:
         raise VideoError("no_video", "the file has no video stream")
@@ -92,7 +92,7 @@ class VideoReader:
     def __iter__(self) -> Iterator[Frame]:
         time_s = None
         with open_local(self.path) as container:
-            stream = _video_stream(container)
+            stream = video_stream(container)
             self.fps = float(stream.guessed_rate or self.fps)
             for index, picture in enumerate(self._pictures(container, stream)):
                 ticks = picture.best_effort_timestamp

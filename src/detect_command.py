@@ -47,8 +47,8 @@ def main() -> None:
 
     if asked.checkpoint is None:
         raise TellframeError(f"Add --checkpoint FILE: tellframe ships no trained detector. {HOW_TO_TRAIN}")
+    from tellframe.datamodules.memory import reuse_freed_memory
     from tellframe.detection import detect_all
-    from tellframe.hardware import reuse_freed_memory
 
     checkpoint = load_checkpoint(asked.checkpoint, asked.device)
     reuse_freed_memory()

@@ -73,7 +73,7 @@ def main() -> None:
     arguments = _parse()
     import torch
 
-    from tellframe.hardware import reuse_freed_memory
+    from tellframe.datamodules.memory import reuse_freed_memory
     from tellframe.model_configs import is_detector, model_names
 
     settings = [word for word in arguments.models if "=" in word]

@@ -101,14 +101,14 @@ def test_bad_videos_get_a_status_and_the_rest_finish(store, jobs, tmp_path, monk
 
 def test_a_full_disk_stops_with_a_message_and_blames_no_video(store, jobs):
     limit = resource.getrlimit(resource.RLIMIT_FSIZE)
-    start = pool._start_worker
+    start = pool.start_worker
 
     def on_a_small_disk(*arguments):
         start(*arguments)
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limit[1]))
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(TellframeError, match="Free some space"):
-        patch.setattr(pool, "_start_worker", on_a_small_disk)
+        patch.setattr(pool, "start_worker", on_a_small_disk)
         fill(store, jobs)
     assert [stored.entry.status for stored in fill(store, jobs)] == ["ok"] * 3
 

@@ -57,7 +57,7 @@ def scene(frames, people, backdrop=lambda _: 0, size=(400, 224)):
             actors[seed] = actors.get(seed) or Actor(seed)
             paste(canvas, actors[seed], index / 30, centre, face_height)
         add_noise(canvas, rng)
-        yield canvas.clip(0, 255).astype(np.uint8)
+        yield canvas
 
 
 def write_video(path, images):

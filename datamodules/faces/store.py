@@ -107,25 +107,25 @@ class FaceStore:
             if video is None or entry.status != "ok":
                 return None
             try:
-                name = f"{key}-{'mask' if is_mask else 'original'}-{self._key(video, build)}"
+                name = f"{key}-{'mask' if is_mask else 'original'}-{self.key(video, build)}"
             except VideoError:
                 return None
             folder = self._folder_of(name, crop if build else None)
             return Companion(folder, json.loads((folder / "rows.json").read_text()))
 
         try:
-            key = self._key(job.video, build)
+            key = self.key(job.video, build)
         except VideoError as error:
             return Stored(Entry(self.folder, error.status, error.reason))
         entry = Entry.load(self._folder_of(key, extract if build else None))
         return Stored(entry, companion(job.original, False), companion(job.mask, True))
 
-    def _key(self, video: Footage, build: bool) -> str:
+    def key(self, video: Footage, build: bool) -> str:
         """The hash of a video's content, remembered by its path, size and times so that a rerun reads no video."""
         if isinstance(video, Splice):
-            return _short_hash([self._key(video.fake, build), self._key(video.original, build), video.ranges])
+            return _short_hash([self.key(video.fake, build), self.key(video.original, build), video.ranges])
         if isinstance(video, ImageSequence):
-            return _short_hash([self._key(video.archive, build), video.folder])
+            return _short_hash([self.key(video.archive, build), video.folder])
         if not video.is_file():
             raise VideoError("missing", "there is no such file")
         if not os.access(video, os.R_OK):

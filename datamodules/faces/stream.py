@@ -3,14 +3,13 @@
 import multiprocessing
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import islice
 from pathlib import Path
 
-from pebble import ProcessExpired, ProcessPool
+from pebble import ProcessPool
 
 from tellframe.datamodules.faces import pool
-from tellframe.datamodules.faces.entry import Entry
 from tellframe.datamodules.faces.extract import Watch
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.store import FaceStore, Job, Stored
@@ -35,17 +34,9 @@ class _OneVideoStore(FaceStore):
     def add(self, job: Job, device: str = "cpu", watch: Watch = iter) -> Stored:
         return super().add(job, device, lambda frames: watch(_read_ahead(frames)))
 
-    def _key(self, video: object, build: bool) -> str:
+    def key(self, video: object, build: bool) -> str:
         """Nothing is looked up here, and hashing would read all of a file that its header is enough to refuse."""
         return "video"
-
-
-def _outcome(store: FaceStore, future: Future) -> Stored:
-    """Whatever goes wrong with one stranger's file, the others must finish."""
-    error = future.exception()
-    if error is None or isinstance(error, ProcessExpired):
-        return pool._outcome(store, future)
-    return Stored(Entry(store.folder, "failed", f"reading it failed ({type(error).__name__}: {error})"))
 
 
 def stream_faces(
@@ -55,10 +46,10 @@ def stream_faces(
     context = multiprocessing.get_context("fork")  # workers never touch CUDA, and a script needs no main guard
     frames_done = context.Value("q", 0, lock=False)
     count = max(min(pool.available_cores() - 1, len(videos), _MAX_WORKERS), 1)
-    workers = ProcessPool(count, initializer=pool._start_worker, initargs=[frames_done], context=context)
+    workers = ProcessPool(count, initializer=pool.start_worker, initargs=[frames_done], context=context)
     stores = (_OneVideoStore(folder / str(number), settings) for number in range(len(videos)))
     started = (
-        (store, workers.schedule(pool._work, (store, Job(video), "cpu", pool.STALL_S)))
+        (store, workers.schedule(pool.work, (store, Job(video), "cpu", pool.STALL_S)))
         for store, video in zip(stores, videos, strict=True)
     )
     try:
@@ -69,7 +60,7 @@ def stream_faces(
             with frame_progress(f"Finding faces in video {number + 1} of {len(videos)}") as bar:
                 while not wait([future], timeout=1).done:
                     bar.update(frames_done.value - before - bar.n)
-            yield store.root, _outcome(store, future)
+            yield store.root, pool.outcome(store, future)
     finally:
         workers.stop()
         workers.join()

@@ -124,7 +124,7 @@ class DetectionMetrics(Callback):
             "unscored_videos": sum(not source.runs and source.video.present for source in self.data.sources[split])
             + missing,
             "missing_videos": missing,
-            "partial": any(not video.present for video in self.data.listed),
+            "partial": self.data.partial,
             "threshold": float(self.calibration.probability(self.calibration.threshold)),
         }
         return self._measure(split, videos, frames, intervals=True) | {f"{split}/{k}": v for k, v in counts.items()}

@@ -19,8 +19,8 @@ from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.faces.pool import fill
 from tellframe.datamodules.faces.store import FaceStore, Job
+from tellframe.datamodules.footage import open_footage
 from tellframe.datamodules.frame import Frame, affine, sample
-from tellframe.datamodules.video import VideoReader
 from tellframe.examination import score_stored
 from tellframe.lab.database import Database
 from tellframe.lab.design import Design, Stimulus, Study
@@ -69,7 +69,7 @@ def _crops(footage: Footage, design: Design, stored_px: int, edit: Edit = _unedi
     places = np.interp(times_s, footage.times_s, np.arange(len(footage.rows))).round().astype(int)
     rows, scale = footage.rows[: places[-1] + 1], affine(stored_px / design.size, stored_px / design.size)
     first = int(footage.track.frames[rows[0]])
-    pictures = edit(islice(VideoReader(footage.video.path), first, first + len(rows)))
+    pictures = edit(islice(open_footage(footage.video.footage), first, first + len(rows)))
     matrices = footage.track.matrices[rows] @ scale
     crops = [
         sample(rgb, matrix, (design.size,) * 2, cubic=True) for rgb, matrix in zip(pictures, matrices, strict=True)
@@ -112,7 +112,7 @@ def _aid(footage: Footage, design: Design, data: VideoDataModule, checkpoint: Ch
     video, by_label = footage.video, design.aid_on == "fakes"
     if checkpoint is None or (by_label and not video.label):
         return by_label and bool(video.label), _unedited
-    (stored,) = fill(FaceStore(data.store.root, checkpoint.recipe.faces), [Job(video.path)])
+    (stored,) = fill(FaceStore(data.store.root, checkpoint.recipe.faces), [Job(video.footage)])
     examination = score_stored(checkpoint, video.path, stored)
     forged = [face.number for face in judge(checkpoint, examination).tracks if face.verdict == "fake"]
     tracks = range(stored.entry.track_count) if by_label else forged

@@ -1,0 +1,1 @@
+"""Each stage timed beside a baseline, in one run. See docs/performance.md."""

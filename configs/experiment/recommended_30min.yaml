@@ -1,0 +1,10 @@
+# @package _global_
+# The recommended recipe with a third of the steps, for 30 minutes on 2 cores.
+defaults:
+  - recommended
+  - _self_
+
+name: recommended_30min
+
+trainer:
+  max_epochs: 1
