@@ -6,6 +6,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
+def beside(images: Tensor, values: np.ndarray) -> Tensor:
+    """`values` on the device of `images`. `new_tensor` would wait for all the work queued there."""
+    return torch.as_tensor(values, dtype=images.dtype).to(images.device, non_blocking=True)
+
+
 def gaussian_blur(images: Tensor, sigma: float) -> Tensor:
     """Two matrix products, which at the size of a face crop is far faster than a convolution."""
 
@@ -25,6 +30,6 @@ def rescale(images: Tensor, factor: float) -> Tensor:
 
 def warp(images: Tensor, matrices: np.ndarray, size: int, mode: str) -> Tensor:
     """`matrices`, (2, 3) or (N, 2, 3), map output points to input points, both from -1 to 1."""
-    theta = images.new_tensor(matrices).reshape(-1, 2, 3)
+    theta = beside(images, matrices).reshape(-1, 2, 3)
     grid = F.affine_grid(theta, [len(theta), 1, size, size], align_corners=False)
     return F.grid_sample(images, grid.expand(len(images), -1, -1, -1), mode, "border", align_corners=False)

@@ -113,7 +113,7 @@ def _compressed(reader: Reader, crf: float) -> Iterator[Frame]:
             encoder.framerate = rate = Fraction(reader.fps).limit_denominator(1001)
             encoder.time_base, encoder.options = 1 / rate, {"crf": str(crf)}
         parts = [cv2.resize(p, (width // n, height // n)).ravel() for p, n in zip(frame.planes, (1, 2, 2), strict=True)]
-        picture = av.VideoFrame.from_ndarray(np.concatenate(parts).reshape(-1, width), format="yuv420p")
+        picture = av.VideoFrame.from_ndarray(np.concatenate(parts, dtype=np.uint8).reshape(-1, width), format="yuv420p")
         picture.pts = number
         waiting.append(frame)
         yield from decoded(encoder.encode(picture))

@@ -1,6 +1,6 @@
 """All that turns a video into a detector's input. A checkpoint carries it, so that scoring repeats training."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -32,7 +32,7 @@ class Recipe:
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Self:
-        return cls(**values | {"faces": FaceSettings(**values["faces"])})
+        return replace(cls(**values), faces=FaceSettings(**values["faces"]))
 
     def span(self, length: int) -> int:
         """How many frames of video a clip of `length` covers."""

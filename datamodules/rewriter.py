@@ -6,11 +6,12 @@ from contextlib import suppress
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import av
 import cv2
 import numpy as np
-from av.container import OutputContainer
+from av.container import InputContainer, OutputContainer
 from av.video.reformatter import Colorspace, VideoReformatter
 
 from tellframe.datamodules.frame import Frame
@@ -50,7 +51,7 @@ def rewrite_video(source: Path, out: Path, edit: Edit, max_height: int | None = 
         av.open(f"file:{out}", "w", format="mp4", container_options={"movflags": "+faststart"}) as output,
     ):
         video = _Pictures(output, video_stream(original), first.shape, reader.fps)
-        sound = _Sound(output, original.streams.best("audio"), reader.start_s)
+        sound = _Sound(output, cast(av.AudioStream | None, original.streams.best("audio")), reader.start_s)
         for picture in chain([first], pictures):
             time_s = times_s.popleft()
             video.write(picture, time_s)
@@ -135,7 +136,7 @@ class _Sound:
 def _shifted_packets(stream: av.AudioStream, start_s: float) -> Iterator[av.Packet]:
     """The packets that can be read, timed from the first picture."""
     with suppress(av.FFmpegError):  # `VideoReader.damage` reports a file that is cut off
-        for packet in stream.container.demux(stream):
+        for packet in cast(InputContainer, stream.container).demux(stream):
             if packet.size and packet.pts is not None:
                 packet.pts = packet.dts = packet.pts - round(start_s / packet.time_base)
                 yield packet

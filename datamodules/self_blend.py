@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from tellframe.datamodules.filters import gaussian_blur, rescale, warp
+from tellframe.datamodules.filters import beside, gaussian_blur, rescale, warp
 
 # Centre (0 at the eyes, 1 at the mouth), half-width and half-height, in lengths of the eye-to-mouth line.
 _REGIONS = {"face": (0.45, 0.95, 1.1), "mouth": (0.95, 0.65, 0.45), "eyes": (0.0, 0.9, 0.35)}
@@ -51,5 +51,5 @@ def self_blend(frames: Tensor, landmarks: Tensor, seed: int, region: str | None 
     strength = min(rng.uniform(0.4, 1.5), 1.0)
     flicker = rng.normal(1, 0.005, (count, 1, 1, 1))
 
-    inner = warp(inner, matrices, size, "bicubic") * frames.new_tensor(gain * flicker) + frames.new_tensor(offset)
+    inner = warp(inner, matrices, size, "bicubic") * beside(frames, gain * flicker) + beside(frames, offset)
     return torch.lerp(outer, inner, strength * mask).clamp(0, 1), mask

@@ -50,7 +50,7 @@ class Detector(LightningModule):
         # Filled in on the device: Lightning would copy a number there, and the copy waits for the step so far.
         self.log("train/lr", torch.full((), float(optimizer.param_groups[0]["lr"]), device=self.device), batch_size=1)
 
-    def validation_step(self, chunk: Chunk) -> ChunkScores:
+    def validation_step(self, chunk: Chunk) -> ChunkScores:  # type: ignore[override]
         # Scores are in full precision, so that they do not depend on the machine that computes them.
         with torch.autocast(self.device.type, enabled=False):
             frames = chunk.clip.frames[0]
@@ -67,7 +67,7 @@ class Detector(LightningModule):
         if not isinstance(scheduler, ReduceLROnPlateau):
             scheduler.step()
 
-    def test_step(self, chunk: Chunk) -> ChunkScores:
+    def test_step(self, chunk: Chunk) -> ChunkScores:  # type: ignore[override]
         return self.validation_step(chunk)
 
     def configure_optimizers(self) -> Any:

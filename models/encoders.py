@@ -1,5 +1,7 @@
 """Networks that turn one frame into one vector."""
 
+from typing import Any
+
 import timm
 import torch
 import torch.nn.functional as F
@@ -31,7 +33,7 @@ class Normalise(nn.Module):
         return ((frames - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
 
-def timm_model(name: str, pretrained: bool, **options: object) -> nn.Module:
+def timm_model(name: str, pretrained: bool, **options: Any) -> Any:
     # Only plain names: one with a source, such as "hf-hub:", would let a checkpoint start a download.
     if ":" in name or not timm.is_model(name):
         raise ValueError(f"timm has no model called {name!r}. timm.list_models() gives the names")

@@ -9,6 +9,12 @@ from tellframe.models.encoders import Encoder
 from tellframe.models.network import Network
 
 
+def _at(codes: Tensor, places: list[int]) -> Tensor:
+    """`codes[:, places]`, without the copy of the list that would wait for a GPU."""
+    each = codes.unbind(dim=1)
+    return torch.stack([each[place] for place in places], dim=1)
+
+
 class FInfer(Network):
     """Predicts the codes of `t` target frames from those of `s` source frames. A poor match means fake.
 
@@ -53,13 +59,13 @@ class FInfer(Network):
     def predict(self, codes: Tensor) -> Tensor:
         """(B, s + t, D) codes -> (B, t, D) predicted target codes."""
         with torch.autocast(codes.device.type, enabled=False):
-            _, state = self.gru(codes[:, self.sources])
+            _, state = self.gru(_at(codes, self.sources))
             return self.steps(state[0]).unflatten(1, (len(self.targets), -1))
 
     def correlation(self, codes: Tensor) -> Tensor:
         """(B, t, t) products of each predicted code (rows) with each actual one (columns), as in Fig. 4."""
         with torch.autocast(codes.device.type, enabled=False):
-            return self.predict(codes) @ codes[:, self.targets].mT
+            return self.predict(codes) @ _at(codes, self.targets).mT
 
     def decide(self, codes: Tensor) -> Tensor:
         """Eq. 15's corr is the sigmoid of minus the mean of these. In the paper, high means real."""

@@ -10,7 +10,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -26,10 +25,10 @@ from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.faces.continuity import face_change, find_stretches
 from tellframe.datamodules.faces.crops import read_crops
 from tellframe.datamodules.faces.entry import Entry, Track
+from tellframe.datamodules.faces.extract import measure_crop
 from tellframe.datamodules.faces.pool import fill
-from tellframe.datamodules.faces.quality import sharpness
 from tellframe.datamodules.faces.store import Job, Stored
-from tellframe.datamodules.flow import FLOW_PX, motion
+from tellframe.datamodules.flow import motion
 from tellframe.datamodules.index import Video
 from tellframe.datamodules.selection import SELECTIONS
 from tellframe.models.network import Network
@@ -53,12 +52,12 @@ class Outcome(NamedTuple):
 
 def small_greys(track_video: Path, rows: int) -> tuple[np.ndarray, np.ndarray]:
     """A crop video's first `rows` frames as flow sees them, and the sharpness of each."""
-    small, sharp = [], []
-    for start in range(0, rows, CHUNK_FRAMES):
-        for crop in read_crops(track_video, range(rows)[start : start + CHUNK_FRAMES]).permute(0, 2, 3, 1).numpy():
-            grey = cv2.resize(cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY), (2 * FLOW_PX,) * 2, interpolation=cv2.INTER_AREA)
-            small.append(cv2.resize(grey, (FLOW_PX, FLOW_PX), interpolation=cv2.INTER_AREA))
-            sharp.append(sharpness(grey))
+    chunks = (
+        read_crops(track_video, range(rows)[start : start + CHUNK_FRAMES]) for start in range(0, rows, CHUNK_FRAMES)
+    )
+    small, sharp = zip(
+        *(measure_crop(crop) for chunk in chunks for crop in chunk.permute(0, 2, 3, 1).numpy()), strict=True
+    )
     return np.stack(small), np.array(sharp)
 
 

@@ -61,7 +61,7 @@ def _build(node: Any) -> Any:
     """Make a network from its saved config. Hydra would call anything that a stranger's checkpoint names."""
     if not isinstance(node, dict):
         return node
-    arguments = {name: _ONLY_AT_THE_START.get(name, _build(value)) for name, value in node.items()}
+    arguments: dict[str, Any] = {name: _ONLY_AT_THE_START.get(name, _build(value)) for name, value in node.items()}
     if (target := arguments.pop("_target_", None)) is None:
         return arguments
     module, _, name = target.rpartition(".")

@@ -4,8 +4,9 @@ import numpy as np
 from torch import Tensor
 
 from tellframe.analysis.pooling import Timeline
+from tellframe.analysis.stretches import flagged_stretches
 from tellframe.datamodules.errors import TellframeError
-from tellframe.datamodules.faces.entry import Entry
+from tellframe.datamodules.faces.entry import Entry, Track
 from tellframe.datamodules.faces.geometry import box_side
 from tellframe.datamodules.faces.quality import frame_weights
 
@@ -33,6 +34,19 @@ class VideoScores:
             logits = totals[rows] / counts[rows]
             timelines.append(Timeline(number, rows, track.frames[rows], track.times_s[rows], logits, weights))
         return timelines
+
+
+def forged_segments(
+    track: Track, timeline: Timeline, threshold: float, allowance: float, frame_step: int
+) -> list[tuple[slice, float]]:
+    """The rows and the logit of each forged part of a flagged track."""
+    segments = []
+    for run in flagged_stretches(timeline, threshold, allowance):
+        rows, logit = timeline.rows[run], np.average(timeline.logits[run], weights=timeline.weights[run])
+        # A scored frame stands for those that the frame step skips after it, up to the next break.
+        stop = track.stretches[np.searchsorted(track.stretches[:, 1], rows[-1], side="right"), 1]
+        segments.append((slice(rows[0], min(rows[-1] + frame_step, stop)), float(logit)))
+    return segments
 
 
 def why_unscored(entry: Entry, span: int) -> tuple[str, str]:

@@ -41,8 +41,9 @@ def _trainer(**options: Any) -> Trainer:
     for deliberate in _DELIBERATE:
         warnings.filterwarnings("ignore", f".*{deliberate}")
     check_choice("trainer.strategy", options.get("strategy", "auto"), _STRATEGIES)
+    options.setdefault("plugins", [AtomicCheckpointIO(), environment()])
     try:
-        return Trainer(**{"plugins": [AtomicCheckpointIO(), environment()]} | options)
+        return Trainer(**options)
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise TellframeError(f"Lightning refuses the trainer options: {error}") from None
 

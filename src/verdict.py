@@ -7,14 +7,13 @@ import numpy as np
 
 from tellframe.analysis.error_rates import Threshold, describe_threshold
 from tellframe.analysis.pooling import CLEAR, Timeline, chance_allowance, track_logits, video_logit
-from tellframe.analysis.stretches import flagged_stretches
 from tellframe.checkpoint import Checkpoint, TrainedOn
 from tellframe.datamodules.demo.dataset import is_generated
 from tellframe.datamodules.faces.entry import Track
 from tellframe.datamodules.faces.geometry import box_side
 from tellframe.datamodules.faces.quality import frame_weights
 from tellframe.examination import Examination
-from tellframe.scoring import why_unscored
+from tellframe.scoring import forged_segments, why_unscored
 
 DETECTION_FORMAT = 1
 BRIEF_S = 0.5  # a face in view for less gets no verdict
@@ -102,13 +101,6 @@ def _faces(checkpoint: Checkpoint, examination: Examination, distrust: str) -> l
     logits, allowance = (track_logits(timelines), chance_allowance(timelines)) if timelines else ([], 0.0)
     scored = {timeline.track: (timeline, logit) for timeline, logit in zip(timelines, logits, strict=True)}
 
-    def segment(track: Track, timeline: Timeline, run: slice) -> Segment:
-        rows, logit = timeline.rows[run], np.average(timeline.logits[run], weights=timeline.weights[run])
-        # A scored frame stands for those that the frame step skips after it, up to the next break.
-        stop = track.stretches[np.searchsorted(track.stretches[:, 1], rows[-1], side="right"), 1]
-        times_s = track.times_s[rows[0] : min(rows[-1] + checkpoint.recipe.frame_step, stop)]
-        return Segment(*span(times_s), float(fit.probability(logit)))
-
     def span(times_s: np.ndarray) -> tuple[float, float]:
         return round(float(times_s[0]), 3), round(min(float(times_s[-1]) + frame_s, entry.length_s), 3)
 
@@ -123,8 +115,10 @@ def _faces(checkpoint: Checkpoint, examination: Examination, distrust: str) -> l
         reason = flaw or distrust or f"scores {'above' if flagged else 'below'} the threshold"
         clear_s = int((timeline.weights >= CLEAR).sum()) * checkpoint.recipe.frame_step * frame_s
         judged_s = 0.0 if flaw else round(min(clear_s, in_view_s), 3)
-        runs = flagged_stretches(timeline, fit.threshold, allowance) if flagged else []
-        segments = [segment(track, timeline, run) for run in runs]
+        runs = (
+            forged_segments(track, timeline, fit.threshold, allowance, checkpoint.recipe.frame_step) if flagged else []
+        )
+        segments = [Segment(*span(track.times_s[rows]), float(fit.probability(score))) for rows, score in runs]
         return ScoredFace(number, verdict, reason, *times, judged_s, face_px, float(fit.probability(logit)), segments)
 
     return [face(number, entry.track(number)) for number in range(entry.track_count)]

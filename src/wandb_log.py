@@ -36,7 +36,7 @@ def in_sweep() -> bool:
 def mode_of(config: DictConfig) -> str:
     """The more private of wandb.mode and WANDB_MODE, so that a stray variable never sends anything."""
     check_choice("wandb.mode", config.wandb.mode, MODES)
-    return min({config.wandb.mode, os.environ.get("WANDB_MODE")} & set(MODES), key=MODES.index)
+    return min({config.wandb.mode, os.environ.get("WANDB_MODE", "")} & set(MODES), key=MODES.index)
 
 
 class WandbLog(WandbLogger):
@@ -76,7 +76,12 @@ class WandbLog(WandbLogger):
 
         online = self.options["mode"] == "online"
         # No source code, commit, package list or console text: only what the docs list.
-        private = {"disable_code": True, "disable_git": True, "x_save_requirements": False, "console": "off"}
+        private: dict[str, Any] = {
+            "disable_code": True,
+            "disable_git": True,
+            "x_save_requirements": False,
+            "console": "off",
+        }
         self._open = wandb.init(
             id=self._run_id(),
             name=self.run.path.name,

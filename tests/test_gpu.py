@@ -177,11 +177,6 @@ class HostTraffic(TorchFunctionMode):
         return result
 
 
-def assert_no_traffic(traffic):
-    if traffic.found:
-        pytest.xfail(f"copies from the host in {sorted(traffic.found)}")
-
-
 @pytest.mark.parametrize("name", DETECTORS)
 def test_without_a_gpu_a_step_stays_on_its_device_and_reaches_every_weight(name, monkeypatch):
     """DDP stops at a weight that gets no gradient."""
@@ -193,11 +188,11 @@ def test_without_a_gpu_a_step_stays_on_its_device_and_reaches_every_weight(name,
         loss = sum(network.losses(batch._replace(frames=batch.frames / 255)).values())
     loss.backward()
     assert [key for key, weight in network.named_parameters() if weight.requires_grad and weight.grad is None] == []
-    assert_no_traffic(traffic)
+    assert not traffic.found
 
 
 def test_without_a_gpu_augmentation_and_blending_stay_on_their_device():
     batch = clips(2, "meta")
     with HostTraffic() as traffic:
         MOVES(batch, Recipe(size=PX))
-    assert_no_traffic(traffic)
+    assert not traffic.found

@@ -1,5 +1,5 @@
 # @package _global_
-# The recommended recipe with a third of the steps, for 30 minutes on 2 cores.
+# The recommended recipe with two thirds of the steps, for 30 minutes on 2 cores.
 defaults:
   - recommended
   - _self_
@@ -7,4 +7,4 @@ defaults:
 name: recommended_30min
 
 trainer:
-  max_epochs: 1
+  max_epochs: 2

@@ -18,7 +18,7 @@ def _register(frame: Frame, entry: Entry) -> np.ndarray:
     """The matrix from the entry's frame to `frame`."""
     guesses = size_guesses((entry.width, entry.height), frame)
     track, row = next((t, row) for t in entry.tracks for row in np.flatnonzero(t.frames == frame.index))
-    wanted = read_crops(track.video, [row])[0].permute(1, 2, 0).numpy().astype(np.float32)
+    wanted = read_crops(track.video, [int(row)])[0].permute(1, 2, 0).numpy().astype(np.float32)
     errors = [np.abs(frame.crop(g @ track.matrices[row], wanted.shape[:2]) - wanted).mean() for g in guesses]
     return guesses[int(np.argmin(errors))]
 

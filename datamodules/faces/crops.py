@@ -18,6 +18,7 @@ def open_crops(path: Path, settings: FaceSettings) -> VideoWriter:
         path,
         settings.size,
         settings.size,
+        fps=30,  # nominal: the true times are in the track
         pix_fmt="yuv444p",
         preset="ultrafast",
         qp=str(settings.qp),

@@ -29,6 +29,12 @@ _FLOW_BATCH = 32
 Watch = Callable[[Iterable[Frame]], Iterator[Frame]]  # passes frames on, and notes that work goes on
 
 
+def measure_crop(crop: np.ndarray) -> tuple[np.ndarray, float]:
+    """An RGB crop as flow sees it, and its sharpness."""
+    grey = cv2.resize(cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY), (2 * FLOW_PX,) * 2, interpolation=cv2.INTER_AREA)
+    return cv2.resize(grey, (FLOW_PX, FLOW_PX), interpolation=cv2.INTER_AREA), sharpness(grey)
+
+
 class _TrackWriter:
     """Crops one track frame by frame, and measures the crops on the way."""
 
@@ -47,11 +53,10 @@ class _TrackWriter:
             matrix = crop_matrix(points, self.settings)
         crop = frame.crop(matrix, (size, size), cubic=True)
         self.video.write(crop)
-        grey = cv2.resize(cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY), (2 * FLOW_PX,) * 2, interpolation=cv2.INTER_AREA)
+        small, sharp = measure_crop(crop)
         row = {"frames": frame.index, "times_s": frame.time_s, "points": points.astype(np.float32)}
-        for name, value in (row | {"matrices": matrix, "sharpness": sharpness(grey)}).items():
+        for name, value in (row | {"matrices": matrix, "sharpness": sharp}).items():
             self.columns[name].append(value)
-        small = cv2.resize(grey, (FLOW_PX, FLOW_PX), interpolation=cv2.INTER_AREA)
         self.change.append(face_change(self.greys[-1], small) if self.greys else 0.0)
         self.greys.append(small)
         if len(self.greys) > _FLOW_BATCH:

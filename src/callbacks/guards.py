@@ -2,7 +2,6 @@
 
 import signal
 import threading
-from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 
@@ -19,7 +18,7 @@ class PlainSigterm(Callback):
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         self._before = signal.getsignal(signal.SIGTERM)
 
-    def on_train_start(self, *_: Any) -> None:
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, self._before)
 

@@ -21,7 +21,7 @@ class MapMetrics(Callback):
         self._means: dict[str, torch.Tensor] = {}  # by split: (videos, learned or Gaussian, measure)
 
     def on_validation_batch_end(
-        self, trainer: Trainer, module: Any, outputs: Any, batch: Any, *_: Any, **__: Any
+        self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, *_: Any, **__: Any
     ) -> None:
         if outputs.maps is not None:
             targets = batch.clip.maps[0]

@@ -63,7 +63,7 @@ class DetectionMetrics(Callback):
         self.calibration = Calibration(**state_dict)
 
     def on_validation_batch_end(
-        self, trainer: Trainer, module: Any, outputs: Any, batch: Any, *_: Any, **__: Any
+        self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, *_: Any, **__: Any
     ) -> None:
         entry = self.data.sources["test" if trainer.testing else "val"][batch.video].stored.entry
         self._scores.setdefault(batch.video, VideoScores(entry)).add(batch.track, outputs.rows, outputs.logits)
@@ -98,7 +98,7 @@ class DetectionMetrics(Callback):
 
     def _measure(self, split: str, videos: Scored, frames: Scored, intervals: bool) -> dict[str, Any]:
         assert self.calibration
-        results = {}
+        results: dict[str, Any] = {}
         levels = (
             ("video", videos, self.calibration.threshold),
             ("frame", frames, self.calibration.frame_threshold),

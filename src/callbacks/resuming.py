@@ -20,7 +20,7 @@ def _begin_afresh(trainer: Trainer) -> None:
     """
     fit = trainer.fit_loop
     for counts in (fit.epoch_progress.current, fit.epoch_progress.total):
-        counts.completed = counts.processed
+        counts.completed = counts.processed  # type: ignore[attr-defined]
     fit.epoch_loop.restarting = False
     for loop in (fit, fit.epoch_loop, fit.epoch_loop.val_loop):
         loop.on_iteration_done()

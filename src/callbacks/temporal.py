@@ -7,27 +7,23 @@ from lightning import Callback, LightningModule, Trainer
 
 from tellframe.analysis.localisation import Located, measure_localisation
 from tellframe.analysis.pooling import Timeline, chance_allowance, track_logits
-from tellframe.analysis.stretches import flagged_stretches
 from tellframe.callbacks.metrics import DetectionMetrics
 from tellframe.datamodules.clips import Source
 from tellframe.datamodules.faces.entry import Entry
 from tellframe.datamodules.index import forged_at
+from tellframe.scoring import forged_segments
 
 
 def reported_stretches(
     entry: Entry, timelines: list[Timeline], threshold: float, frame_step: int
 ) -> list[tuple[range, float]]:
     """The frames and the logit of each segment of each flagged track."""
-    if not timelines:
-        return []
-    allowance, reported = chance_allowance(timelines), []
-    for timeline, logit in zip(timelines, track_logits(timelines), strict=True):
-        for run in flagged_stretches(timeline, threshold, allowance) if logit > threshold else ():
-            track, rows = entry.track(timeline.track), timeline.rows[run]
-            # A scored frame stands for those that the frame step skips after it, up to the next break.
-            stop = track.stretches[np.searchsorted(track.stretches[:, 1], rows[-1], side="right"), 1]
-            frames = range(track.frames[rows[0]], track.frames[min(rows[-1] + frame_step, stop) - 1] + 1)
-            reported.append((frames, float(np.average(timeline.logits[run], weights=timeline.weights[run]))))
+    allowance, reported = chance_allowance(timelines) if timelines else 0.0, []
+    for timeline, logit in zip(timelines, track_logits(timelines) if timelines else [], strict=True):
+        if logit > threshold:
+            track = entry.track(timeline.track)
+            for rows, score in forged_segments(track, timeline, threshold, allowance, frame_step):
+                reported.append((range(track.frames[rows][0], track.frames[rows][-1] + 1), score))
     return reported
 
 

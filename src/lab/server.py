@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-import waitress
+import waitress.server
 from flask import Flask, Response, abort, render_template, request
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 from werkzeug.exceptions import HTTPException
@@ -105,7 +105,7 @@ def serve(app: Flask, host: str, port: int, token: str | None) -> None:
     try:
         if not 0 <= port < 2**16:
             raise ValueError("ports go from 0 to 65535")
-        server = waitress.create_server(app, host=host, port=port, max_request_body_size=20 * MAX_POST_BYTES)
+        server = waitress.server.create_server(app, host=host, port=port, max_request_body_size=20 * MAX_POST_BYTES)
     except (OSError, ValueError) as error:
         raise TellframeError(f"Cannot listen on {host}, port {port}: {error}. Set --host or --port.") from None
     # A name with several addresses gets a server of another class.
