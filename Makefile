@@ -4,7 +4,8 @@ BIN := .venv/bin
 .PHONY: demo test lint links
 
 demo: .venv/installed
-	$(BIN)/tellframe train experiment=demo run_dir=runs/demo
+	$(BIN)/tellframe train experiment=demo data.root=runs/demo-data run_dir=runs/demo
+	$(BIN)/tellframe detect runs/demo-data/partly-forged.mp4 --checkpoint runs/demo/checkpoints/best.ckpt --report runs/demo-report
 
 test: .venv/installed
 	$(BIN)/pytest -n 2 --dist worksteal

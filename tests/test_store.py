@@ -4,13 +4,14 @@ import shutil
 import signal
 import subprocess
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
 from tellframe.datamodules.errors import TellframeError
-from tellframe.datamodules.faces import pool
+from tellframe.datamodules.faces import pool, space
 from tellframe.datamodules.faces.crops import open_crops, read_crops
 from tellframe.datamodules.faces.pool import fill
 from tellframe.datamodules.faces.settings import FaceSettings
@@ -111,6 +112,15 @@ def test_a_full_disk_stops_with_a_message_and_blames_no_video(store, jobs):
         patch.setattr(pool, "start_worker", on_a_small_disk)
         fill(store, jobs)
     assert [stored.entry.status for stored in fill(store, jobs)] == ["ok"] * 3
+
+
+def test_a_disk_that_is_too_small_is_named_before_the_work_starts(store, jobs, caplog, monkeypatch):
+    monkeypatch.setattr(space.log, "handlers", [caplog.handler])
+    space.warn_if_short(store, jobs * 10)
+    assert not caplog.text
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100_000))
+    space.warn_if_short(store, jobs * 10)
+    assert "larger disk" in caplog.text
 
 
 def test_prepare_survives_being_killed(mini, store):

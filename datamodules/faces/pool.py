@@ -18,6 +18,7 @@ from tqdm import tqdm
 
 from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.faces.entry import Entry
+from tellframe.datamodules.faces.space import warn_if_short
 from tellframe.datamodules.faces.store import FaceStore, Job, Stored
 from tellframe.datamodules.frame import Frame
 from tellframe.datamodules.memory import reuse_freed_memory
@@ -99,6 +100,7 @@ def fill(store: FaceStore, jobs: Sequence[Job], workers: int | None = None, devi
         # Ranks and jobs that share a store divide its work by taking it in different orders. In one order, they
         # would all queue for the same entry's lock.
         random.SystemRandom().shuffle(todo)
+        warn_if_short(store, [jobs[i] for i in todo])
         context = multiprocessing.get_context("fork" if device == "cpu" else "spawn")  # CUDA cannot be forked
         frames_done = context.Value("q", 0, lock=False)  # no lock for a dying worker to hold; a rough count will do
         workers = min(workers or available_cores(), len(todo))

@@ -5,7 +5,7 @@ import ipaddress
 import logging
 import secrets
 from contextlib import suppress
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 import waitress.server
@@ -105,7 +105,9 @@ def serve(app: Flask, host: str, port: int, token: str | None) -> None:
     try:
         if not 0 <= port < 2**16:
             raise ValueError("ports go from 0 to 65535")
-        server = waitress.server.create_server(app, host=host, port=port, max_request_body_size=20 * MAX_POST_BYTES)
+        server: Any = waitress.server.create_server(
+            app, host=host, port=port, max_request_body_size=20 * MAX_POST_BYTES
+        )
     except (OSError, ValueError) as error:
         raise TellframeError(f"Cannot listen on {host}, port {port}: {error}. Set --host or --port.") from None
     # A name with several addresses gets a server of another class.
