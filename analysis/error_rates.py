@@ -20,7 +20,7 @@ class Rate:
 @dataclass(frozen=True)
 class Threshold:
     p_fake: float  # a score above it is called fake
-    measured_on: str  # "test", or "val", whose rates flatter a threshold that was chosen there
+    measured_on: str  # "test"; "val", whose rates flatter a threshold chosen there; or "self_blend", with no real fakes
     false_alarms: Rate
     misses: Rate
     beats_chance: bool  # fakes were flagged more often than reals, by Fisher's one-sided test at 5%

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 WINDOW_S = 2.0  # the shortest forgery that counts in full
+_FEW_TRACKS = 4
 CLEAR = 0.5  # a track whose mean weight is lower is too blurred or too small to judge
 
 
@@ -37,15 +38,24 @@ def deciding(timelines: list[Timeline]) -> list[Timeline]:
     return [timeline for timeline in timelines if timeline.clear] or timelines
 
 
-def chance_allowance(timelines: list[Timeline]) -> float:
-    """How far the highest 2 s window of a real video this long is expected to stand above its mean.
+def _chance_peak(values: np.ndarray, draws: float) -> float:
+    """How far the highest of that many draws is expected to stand above their mean.
 
-    The spread is read from the lowest windows, which a forgery in up to three quarters of them leaves alone.
+    The spread is read from the lowest values, which a forgery in up to three quarters of them leaves alone.
     """
+    low, quartile = np.quantile(values, [0.05, 0.25])
+    return float((quartile - low) / 0.97 * np.sqrt(2 * np.log(max(draws, 1))))  # 0.97 sigma lie between them
+
+
+def chance_allowance(timelines: list[Timeline]) -> float:
+    """What chance adds to the highest 2 s window of a real video with this length and this many tracks."""
     timelines = deciding(timelines)
-    low, quartile = np.quantile(np.concatenate([t.running_mean(WINDOW_S) for t in timelines]), [0.05, 0.25])
+    curves = [timeline.running_mean(WINDOW_S) for timeline in timelines]
+    levels = np.array([np.quantile(curve, 0.25) for curve in curves])
     windows = sum(t.times_s[-1] - t.times_s[0] for t in timelines) / WINDOW_S
-    return float((quartile - low) / 0.97 * np.sqrt(2 * np.log(max(windows, 1))))  # 0.97 sigma lie between them
+    within = _chance_peak(np.concatenate([curve - level for curve, level in zip(curves, levels, strict=True)]), windows)
+    # The gap between two or three people says nothing about chance, and would hide the forged one among them.
+    return float(np.hypot(within, _chance_peak(levels, len(levels) / _FEW_TRACKS)))
 
 
 def track_logits(timelines: list[Timeline]) -> list[float]:

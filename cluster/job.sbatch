@@ -11,6 +11,8 @@
 #SBATCH --signal=B:USR1@120
 
 # Two minutes before the limit, go back into the queue. The same command then goes on from its last epoch.
-trap 'scontrol requeue "$SLURM_JOB_ID"' USR1
+# One task of an array has the whole array's number as its own, so tasks go by <array>_<task>.
+job="${SLURM_ARRAY_JOB_ID:+${SLURM_ARRAY_JOB_ID}_}${SLURM_ARRAY_TASK_ID:-$SLURM_JOB_ID}"
+trap 'scontrol requeue "$job"' USR1
 srun --kill-on-bad-exit --cpus-per-task="$SLURM_CPUS_PER_TASK" tellframe "$@" &
 wait $!  # bash runs a trap at once only while it is in `wait`

@@ -20,9 +20,9 @@ from tellframe.datamodules.errors import DatasetError, TellframeError, check_cho
 from tellframe.datamodules.faces.entry import Entry
 from tellframe.datamodules.faces.pool import available_cores, fill
 from tellframe.datamodules.faces.store import FaceStore, Job, Stored
-from tellframe.datamodules.index import SPLITS, Video, complete_splits
+from tellframe.datamodules.index import SPLITS, Video, complete_splits, without_later_originals
 from tellframe.datamodules.maps import MAP_SOURCES, annotation_file
-from tellframe.datamodules.people import forged_rows, forged_tracks
+from tellframe.datamodules.people import forged_tracks, labelled_rows
 from tellframe.datamodules.perturb import Perturbation
 from tellframe.datamodules.recipe import Recipe
 from tellframe.datamodules.sampler import BalancedSampler
@@ -111,7 +111,7 @@ class VideoDataModule(LightningDataModule):
 
     @cached_property
     def splits(self) -> dict[str, list[Video]]:
-        videos = complete_splits(self._asked, self.held_out)
+        videos = without_later_originals(complete_splits(self._asked, self.held_out))
         return {split: [video for video in videos if video.split == split] for split in SPLITS}
 
     def test_on(self, split: str | None) -> None:
@@ -154,7 +154,7 @@ class VideoDataModule(LightningDataModule):
         span, runs = self.recipe.span(self.length), []
         for number in self._training_tracks(video, stored):
             track = stored.entry.track(number)
-            within = forged_rows(video, track) if video.label else [range(len(track.frames))]
+            within = labelled_rows(video, track)
             if self._pairs(stored) and stored.original:
                 within = [range(rows.start, min(rows.stop, stored.original.rows[number])) for rows in within]
             stretches = long_stretches(track, span, within)
@@ -166,7 +166,7 @@ class VideoDataModule(LightningDataModule):
         if stored.entry.status != "ok":
             return stored.entry.status
         crowded = video.split == "train" and not self._training_tracks(video, stored)
-        return "fakes that show several people" if crowded else "too_brief"
+        return "fakes with several faces or shots" if crowded else "too_brief"
 
     def _pairs(self, stored: Stored) -> bool:
         return self.paired and stored.original is not None and any(stored.original.rows)
@@ -204,7 +204,16 @@ class VideoDataModule(LightningDataModule):
             if split == "val" and not usable[1]:
                 log.info("val: self-blended copies of the real videos stand in for fakes")
                 sources += [replace(s, video=replace(s.video, label=1), self_blend=True) for s in sources]
+            if split == "train" and self.maps:
+                self._check_maps(sources)
             self.sources[split] = sources
+
+    def _check_maps(self, sources: list[Source]) -> None:
+        painted = any(source.annotation and source.annotation.is_file() for source in sources)
+        if self.annotations and not painted:
+            raise DatasetError(f"No map in {self.annotations} is of a training video. Check data.annotations.")
+        if not (painted or self.self_blend or any(s.stored.mask or s.stored.original for s in sources)):
+            log.warning("No fake has a map target, so only the labels are learned. data.self_blend would give some.")
 
     def _loader(self, dataset: TrainingClips | ScoringChunks, **options: Any) -> DataLoader:
         # On the CPU the detector needs every core, and reading is a small part of a step.

@@ -89,8 +89,16 @@ def carve(videos: list[Video], source: str | None, target: str, share: float) ->
 
 def complete_splits(videos: list[Video], share: float) -> list[Video]:
     """Fill in what training needs and the data set does not name: a test split, then a validation split."""
+    of_group = {video.group: split for split in SPLITS for video in videos if video.split == split}
+    videos = [replace(v, split=of_group[v.group]) if not v.split and v.group in of_group else v for v in videos]
     named = {video.split for video in videos}
     if "test" not in named:
-        videos = carve(videos, None, "test", share)
+        videos = carve(videos, None if None in named else "train", "test", share)
     videos = [replace(video, split="train") if video.split is None else video for video in videos]
     return videos if "val" in named else carve(videos, "train", "val", share)
+
+
+def without_later_originals(videos: list[Video]) -> list[Video]:
+    """Celeb-DF trains on fakes of some of its test videos. Pairing them would bring those into training."""
+    stage = {video.path: SPLITS.index(video.split or "train") for video in videos}
+    return [replace(v, original=None) if v.original and stage.get(v.original, 0) > stage[v.path] else v for v in videos]

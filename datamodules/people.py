@@ -9,10 +9,13 @@ from tellframe.datamodules.index import Video, forged_at
 from tellframe.datamodules.maps import excess_difference
 
 _SHARE_OF_STRONGEST = 0.5
+_DOMINANT = 0.8  # of the frames of all tracks
 
 
-def forged_rows(video: Video, track: Track) -> list[range]:
-    """The runs of a track's rows that lie in the video's forged stretches."""
+def labelled_rows(video: Video, track: Track) -> list[range]:
+    """The runs of a track's rows that have the video's label: of a partly forged video, the forged ones."""
+    if not video.label:
+        return [range(len(track.frames))]
     edges = np.flatnonzero(np.diff(forged_at(video, track.times_s), prepend=False, append=False))
     return [range(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
 
@@ -31,10 +34,13 @@ def _evidence(stored: Stored, number: int, forged: np.ndarray) -> float:
 def forged_tracks(stored: Stored, video: Video | None = None) -> list[int]:
     """The tracks of a fake video that are known to be forged.
 
-    With several tracks, the mask or the original tells. With neither there is no telling, and none is known.
+    With several tracks, the mask or the original tells. With neither, only one that dwarfs the rest is known.
     """
     if stored.entry.track_count <= 1:
         return list(range(stored.entry.track_count))
+    if not (stored.mask or stored.original):
+        lengths = [len(stored.entry.track(number).frames) for number in range(stored.entry.track_count)]
+        return [number for number, length in enumerate(lengths) if length >= _DOMINANT * sum(lengths)]
     times = (stored.entry.track(number).times_s for number in range(stored.entry.track_count))
     evidence = [
         _evidence(stored, number, forged_at(video, times_s) if video else np.ones(len(times_s), bool))

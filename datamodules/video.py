@@ -34,10 +34,18 @@ def find_videos(folder: Path) -> list[Path]:
     return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
 
 
+def check_readable(path: Path) -> None:
+    try:
+        if not path.is_file():
+            raise VideoError("missing", "there is no such file")
+        path.open("rb").close()
+    except OSError as error:
+        raise VideoError("unreadable", f"the file cannot be opened ({error.strerror})") from None
+
+
 def open_local(path: Path) -> InputContainer:
     """Open a media file, and never anything that it points to."""
-    if not path.is_file():
-        raise VideoError("missing", "there is no such file")
+    check_readable(path)
     if path.stat().st_size == 0:
         raise VideoError("empty", "the file is empty")
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}

@@ -1,6 +1,7 @@
 """Checkpoints hold plain data only, and all that is needed to score a video as training did."""
 
 import importlib
+import inspect
 import pickle
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -61,7 +62,7 @@ def _build(node: Any) -> Any:
     """Make a network from its saved config. Hydra would call anything that a stranger's checkpoint names."""
     if not isinstance(node, dict):
         return node
-    arguments: dict[str, Any] = {name: _ONLY_AT_THE_START.get(name, _build(value)) for name, value in node.items()}
+    arguments: dict[str, Any] = {name: _build(value) for name, value in node.items()}
     if (target := arguments.pop("_target_", None)) is None:
         return arguments
     module, _, name = target.rpartition(".")
@@ -69,7 +70,8 @@ def _build(node: Any) -> Any:
     kind = getattr(importlib.import_module(module), name) if ours else None
     if not (isinstance(kind, type) and issubclass(kind, nn.Module) and kind.__module__ == module):
         raise ValueError(f"{target} is not one of tellframe's networks")
-    return kind(**arguments)
+    taken = inspect.signature(kind).parameters
+    return kind(**arguments | {name: value for name, value in _ONLY_AT_THE_START.items() if name in taken})
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from tellframe.datamodules.faces.crops import read_crops
 from tellframe.datamodules.faces.entry import Entry, Track
 from tellframe.datamodules.faces.store import sha256
 from tellframe.datamodules.index import Video
+from tellframe.datamodules.people import labelled_rows
 from tellframe.datamodules.selection import candidates, draw, long_stretches
 from tellframe.models.finfer import FInfer
 from tellframe.run_folder import RunFolder, fingerprint
@@ -50,21 +51,26 @@ class Measured:
         return "fake" if self.video.label else "real"
 
 
-def _clip(track: Track, span: int, selection: str, zeta: float, seed: int) -> range:
+def _clip(track: Track, runs: list[range], span: int, selection: str, zeta: float, seed: int) -> range:
     rng = np.random.default_rng([seed, int(abs(track.points.sum()))])
-    return draw(candidates(track, long_stretches(track, span), span, selection, zeta), span, rng)[1]
+    return draw(candidates(track, [run for run in runs if len(run) >= span], span, selection, zeta), span, rng)[1]
 
 
 def _measure(video: Video, entry: Entry, gaps: list[int], needed: int, config: DictConfig) -> Measured | None:
     """On the longest track. None if no face stays in view for `needed` frames."""
-    tracks = {n: track for n in range(entry.track_count) if long_stretches(track := entry.track(n), needed)}
+    tracks = {n: entry.track(n) for n in range(entry.track_count)}
+    runs = {n: long_stretches(track, 1, labelled_rows(video, track)) for n, track in tracks.items()}
+    tracks = {n: track for n, track in tracks.items() if any(len(run) >= needed for run in runs[n])}
     if not tracks:
         return None
     number = max(tracks, key=lambda n: len(tracks[n].frames))
     track = tracks[number]
-    rows = long_stretches(track, needed)[0]
+    rows = next(run for run in runs[number] if len(run) >= needed)
     starts = [rows[start] for start in _STARTS if start + gaps[-1] < len(rows)]
-    clips = {way: _clip(track, config.span, way, config.data.zeta, config.seed) for way in ("adaptive", "random")}
+    clips = {
+        way: _clip(track, runs[number], config.span, way, config.data.zeta, config.seed)
+        for way in ("adaptive", "random")
+    }
     wanted = sorted({start + gap for start in starts for gap in (0, *gaps)}.union(*clips.values()))
     crops = dict(zip(wanted, read_crops(track.video, wanted).contiguous().numpy(), strict=True))
     pairs = {gap: PairEntropy(*np.mean([pair_entropy(crops[s], crops[s + gap]) for s in starts], 0)) for gap in gaps}
@@ -137,8 +143,9 @@ def _draw_motion(found: list[Measured], config: DictConfig, folder: Path) -> Non
         raise TellframeError(f"No measured video has {config.video!r} in its name. entropies.csv lists them.")
     chosen = max(named, key=lambda m: m.entry.frames)
     track = chosen.entry.track(chosen.track)
-    (calm,) = candidates(track, long_stretches(track, config.span), config.span, "adaptive", config.data.zeta)
-    clip = _clip(track, config.span, "adaptive", config.data.zeta, config.seed)
+    runs = long_stretches(track, config.span, labelled_rows(chosen.video, track))
+    (calm,) = candidates(track, runs, config.span, "adaptive", config.data.zeta)
+    clip = _clip(track, runs, config.span, "adaptive", config.data.zeta, config.seed)
     spans = {f"Chosen clip (ζ = {config.data.zeta:g})": calm, "Frames drawn from it": clip}
     plots.motion_with_clip(folder / "motion", chosen.video.name, track.frames, track.motion, spans)
 

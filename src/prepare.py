@@ -13,7 +13,8 @@ def task(config: DictConfig) -> None:
     if not (isinstance(shard, int) and isinstance(shards, int) and 0 <= shard < shards):
         raise TellframeError(f"shard counts from 0 and must be below shards. They are {shard} and {shards}.")
     data = build(config, "data")
-    videos = [video for video in data.listed[shard::shards] if video.present]
+    every = [video for split in data.splits.values() for video in split]
+    videos = [video for video in every[shard::shards] if video.present]
     entries = [stored.entry for stored in data.fill_store(videos, training=True)]
     for video, entry in zip(videos, entries, strict=True):
         if entry.status != "ok" or entry.damage:

@@ -53,7 +53,7 @@ def _notes(ranked: list[Trial], others: list[Trial]) -> list[str]:
         notes.append(f"The best one's 95% interval for video AUC holds {close} more: their order may be luck.")
     if "val/videos" in best.metrics:
         checkpoint = shlex.quote(f"checkpoint={best.folder / 'checkpoints' / 'best.ckpt'}")
-        notes.append(f"Test the best one, once: tellframe evaluate {checkpoint} data=NAME data.root=DIR")
+        notes.append(f"Test the best one, once: tellframe evaluate {checkpoint} data=NAME data.root=DIR split=test")
     return notes
 
 

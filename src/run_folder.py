@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 from omegaconf import DictConfig, OmegaConf
@@ -15,6 +15,9 @@ from tellframe.configuration import leaves, plain
 from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.index import Video
 from tellframe.files import replacing
+
+if TYPE_CHECKING:
+    from tellframe.datamodules.base import VideoDataModule
 
 RUN_FORMAT = 1
 LOCK_WAIT_S = 20  # long enough for a job that was just killed to end
@@ -36,6 +39,15 @@ def fingerprint(videos: list[Video]) -> str:
         (v.name, v.label, v.split, v.group, v.segments, v.path.is_file() and v.path.stat().st_size) for v in videos
     ]
     return digest(facts)[:16]
+
+
+def training_inputs(data: "VideoDataModule") -> dict[str, str]:
+    """Fingerprints of what training reads. With more painted maps, it is another run."""
+    inputs = {"videos": fingerprint(data.listed)}
+    if data.annotations:
+        files = sorted(Path(data.annotations).rglob("*.npz"))
+        inputs["annotations"] = digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])[:16]
+    return inputs
 
 
 def read_record(file: Path) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.models.detector import SCHEDULES, Detector, Optimisation
 from tellframe.ranks import on_every_rank
 from tellframe.results import finish, run_test, show, write_predictions
-from tellframe.run_folder import RunFolder, fingerprint
+from tellframe.run_folder import RunFolder, training_inputs
 from tellframe.trainer import make_trainer
 from tellframe.wandb_log import WandbLog, in_sweep, mode_of
 
@@ -115,7 +115,7 @@ def train(config: DictConfig) -> dict[str, Any]:
     seed_everything(config.seed, verbose=False)
     data = build(config, "data")
     on_videos = isinstance(data, VideoDataModule)
-    run = RunFolder(config, {"videos": fingerprint(data.listed)} if on_videos else {})
+    run = RunFolder(config, training_inputs(data) if on_videos else {})
     with nullcontext() if rank() else run.claimed():
         if (results := run.read_metrics()) is None:
             return _train_detector(config, data, run) if on_videos else _train_module(config, data, run)

@@ -18,6 +18,7 @@ from tellframe.scoring import forged_segments, why_unscored
 DETECTION_FORMAT = 1
 BRIEF_S = 0.5  # a face in view for less gets no verdict
 _MOSTLY = 0.8  # a smaller judged share of a video or a face is named in the reason
+_DISCOUNTED = "above the threshold, but by no more than chance explains in a video with this much to score"
 _LISTED = 3  # stretches or faces that a reason spells out
 
 Verdict = Literal["fake", "real", "inconclusive", "error"]
@@ -111,8 +112,10 @@ def _faces(checkpoint: Checkpoint, examination: Examination, distrust: str) -> l
             return Face(number, "inconclusive", "too brief for this detector", *times, 0.0, face_px)
         timeline, logit = scored[number]
         flagged, flaw = logit > fit.threshold, _flaw(track, timeline, in_view_s)
-        verdict: Verdict = "inconclusive" if flaw or distrust else "fake" if flagged else "real"
-        reason = flaw or distrust or f"scores {'above' if flagged else 'below'} the threshold"
+        discounted = not flagged and np.average(timeline.logits, weights=timeline.weights) > fit.threshold
+        doubt = flaw or distrust or (_DISCOUNTED if discounted else "")
+        verdict: Verdict = "inconclusive" if doubt else "fake" if flagged else "real"
+        reason = doubt or f"scores {'above' if flagged else 'below'} the threshold"
         clear_s = int((timeline.weights >= CLEAR).sum()) * checkpoint.recipe.frame_step * frame_s
         judged_s = 0.0 if flaw else round(min(clear_s, in_view_s), 3)
         runs = (
@@ -157,6 +160,8 @@ def _conclude(checkpoint: Checkpoint, examination: Examination, faces: list[Face
         return "inconclusive", [_some([f"face {face.number + 1} is {face.reason}" for face in unjudged])]
     if doubts := [face for face in flagged if face.number in clear or face.in_view_s >= BRIEF_S]:
         return "inconclusive", [_some([f"face {f.number + 1} scores as forged but is {f.reason}" for f in doubts])]
+    if discounted := [face for face in unjudged if face.reason == _DISCOUNTED]:
+        return "inconclusive", [_some([f"face {face.number + 1}" for face in discounted]) + f": {_DISCOUNTED}"]
     return "real", ["no sign of forgery that this detector knows", *_left_out(checkpoint, examination, faces)]
 
 

@@ -100,3 +100,12 @@ def test_only_the_forged_one_of_two_people_counts_as_fake(tmp_path):
     stored = store.add(job)
     assert [stored.entry.tracks[number].points[0, 0, 0] > 200 for number in forged_tracks(stored)] == [True]
     assert forged_tracks(store.add(Job(job.video))) == []
+
+
+def test_a_test_video_is_never_paired_into_training(mini, tmp_path):
+    root = shutil.copytree(mini, tmp_path / "data")
+    listing = root / "List_of_testing_videos.txt"
+    listing.write_text("".join(line for line in listing.read_text().splitlines(True) if line.startswith("1")))
+    data = CelebDF(root=root, paired=True)
+    originals = {video.original for split in ("train", "val") for video in data.splits[split]}
+    assert len(originals) > 1 and not originals & {video.path for video in data.splits["test"]}

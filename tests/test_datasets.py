@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -216,3 +217,14 @@ def test_lavdf_goes_by_the_picture_in_its_real_metadata(samples, tmp_path):
     listed = json.loads((tmp_path / "metadata.min.json").read_text())
     for video, facts in zip(data_module("lavdf", tmp_path).list_videos(), listed, strict=True):
         assert bool(video.label) == bool(video.segments) == facts["modify_video"]
+
+
+def test_a_video_with_no_split_joins_that_of_its_group():
+    fakes = [Video(f"fake{n}", Path(), 1, str(n), "test" if n < 4 else None) for n in range(12)]
+    reals = [Video(f"real{n}", Path(), 0, str(n)) for n in range(12)]
+    assert len({(video.group, video.split) for video in complete_splits(fakes + reals, 0.15)}) == 12
+
+
+def test_a_test_split_is_made_beside_named_train_and_val():
+    videos = [Video(str(n), Path(), n % 2, str(n), "val" if n < 4 else "train") for n in range(24)]
+    assert {video.split for video in complete_splits(videos, 0.15)} == set(SPLITS)

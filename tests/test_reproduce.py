@@ -44,6 +44,16 @@ def test_published_averages_follow_from_the_figures_that_were_copied(name):
         assert np.mean(figures) == pytest.approx(table.published[row, AVERAGE], abs=0.051)
 
 
+def test_no_table_tests_on_videos_that_it_trained_on():
+    """Only these data sets always name a test list of their own."""
+    for table in TABLES.values():
+        for cell in table.cells.values():
+            for settings in cell.evaluations:
+                if cell.train and cell.train["data"] == settings.get("data"):
+                    listed = settings["data"] in ("ffpp", "celebdf", "tvil", "undercover")
+                    assert listed or settings["split"] == "test"
+
+
 def test_a_held_out_method_is_never_trained_on():
     for name in ("ada-10", "carinet-5", "leave-one-out"):
         for cell in TABLES[name].cells.values():

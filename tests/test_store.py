@@ -95,8 +95,8 @@ def test_bad_videos_get_a_status_and_the_rest_finish(store, jobs, tmp_path, monk
     bad = [tmp_path / f"{name}.mp4" for name in ("hangs", "crashes", "text")]
     for path in bad:
         path.write_text(path.name)
-    stored = fill(store, [*map(Job, bad), Job(tmp_path / "gone.mp4"), jobs[0]], workers=2)
-    assert [found.entry.status for found in stored] == ["hung", "crashed", "unreadable", "missing", "ok"]
+    stored = fill(store, [*map(Job, [*bad, tmp_path / ("x" * 300), tmp_path / "gone.mp4"]), jobs[0]], workers=2)
+    assert [found.entry.status for found in stored] == ["hung", "crashed", *["unreadable"] * 2, "missing", "ok"]
     assert store.find(Job(bad[1])) is None  # a crash may be the machine's fault, so it is tried again
 
 

@@ -26,6 +26,8 @@ def interval_in_words(rate: dict[str, Any]) -> str:
 def measured_on(threshold: dict[str, Any]) -> str:
     if threshold["measured_on"] == "test":
         return "that data set's test videos"
+    if threshold["measured_on"] == "self_blend":
+        return "the validation videos, with self-blended copies standing in for fakes (no real forgery was scored)"
     return "the validation videos on which the threshold was chosen, which flatter it"
 
 

@@ -100,6 +100,7 @@ ada-8:
   note: The paper scores 20 frames of each video. Ours is the frame AUC on one selected clip of each face.
   metric: test/frame_auc
   average: true
+  evaluate: {split: test}  # also where the split is ours; evaluate would otherwise score every video
   columns:
     Celeb-DF: {train: &celebdf {data: celebdf}, evaluate: *celebdf}
     WildDeepfake: {train: &wilddeepfake {data: wilddeepfake}, evaluate: *wilddeepfake}

@@ -15,8 +15,8 @@ carinet-4:
   title: Unseen data sets, trained on FF++ (AUC, %)
   source: Deepfake Caricatures supplement, Table 4
   note: &maps >-
-    The authors' human maps are not public. Our attention module learns from data.annotations if you give them, else
-    from masks, else from the difference between a fake and its original.
+    The authors' human maps are not public. The DFDCp row needs your own (--data dfdcp.annotations=DIR). On FF++, our
+    attention module learns from masks, else from the difference between a fake and its original.
   caution: The supplement's DFDC column mixes figures for the preview and for the full data set.
   metric: test/video_auc
   train: {data: ffpp}

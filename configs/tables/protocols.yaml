@@ -8,6 +8,7 @@ _ffpp: &ffpp
 in-dataset:
   title: In-dataset (video AUC, %)
   metric: test/video_auc
+  evaluate: {split: test}  # also where the split is ours; evaluate would otherwise score every video
   columns:
     Detector: {}
   rows:

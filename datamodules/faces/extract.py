@@ -13,6 +13,7 @@ from tellframe.datamodules.faces.continuity import face_change, find_stretches
 from tellframe.datamodules.faces.crops import open_crops
 from tellframe.datamodules.faces.entry import Entry, Track
 from tellframe.datamodules.faces.geometry import crop_matrix, smooth
+from tellframe.datamodules.faces.mtcnn import refine
 from tellframe.datamodules.faces.quality import sharpness
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.tracking import FORGET_AFTER, Faces, follow_faces
@@ -25,6 +26,7 @@ from tellframe.datamodules.perturb import UNPERTURBED, Perturbation
 
 MIN_TRACK_FRAMES = 8  # shorter tracks are mostly false detections
 _FLOW_BATCH = 32
+_CHECK_EVERY, _DOUBT = 16, 0.1  # frames, and O-Net confidence
 
 Watch = Callable[[Iterable[Frame]], Iterator[Frame]]  # passes frames on, and notes that work goes on
 
@@ -43,6 +45,7 @@ class _TrackWriter:
         self.video = open_crops(path, settings)
         self.columns: dict[str, list] = defaultdict(list, motion=[0.0])
         self.change: list[float] = []
+        self.confidences: list[float] = []
         self.greys: list[np.ndarray] = []
 
     def add(self, frame: Frame, points: np.ndarray) -> None:
@@ -51,6 +54,8 @@ class _TrackWriter:
             matrix = affine(frame.width / size, frame.height / size)
         else:
             matrix = crop_matrix(points, self.settings)
+            if len(self.change) % _CHECK_EVERY == _CHECK_EVERY // 4:
+                self.confidences.append(refine(frame, points).confidence)
         crop = frame.crop(matrix, (size, size), cubic=True)
         self.video.write(crop)
         small, sharp = measure_crop(crop)
@@ -66,19 +71,32 @@ class _TrackWriter:
         self.columns["motion"] += motion(torch.from_numpy(np.stack(self.greys)).to(self.device) / 255).tolist()
         del self.greys[:-1]
 
-    def finish(self, number: int) -> bool:
-        """Save the track under `number`, unless it is too short to keep."""
+    def finish(self) -> dict[Path, float]:
+        """Save the track, unless it is too short to keep. Returns its file, and how sure it is to be a face."""
         self.video.close()
         if len(self.change) < MIN_TRACK_FRAMES:
             self.path.unlink()
-            return False
+            return {}
         if len(self.greys) > 1:
             self._measure_motion()
         arrays = {name: np.array(values) for name, values in self.columns.items()}
         stretches = find_stretches(arrays["frames"], np.array(self.change))
         arrays["motion"][stretches[:, 0]] = 0  # no flow leads into the first frame after a break
-        Track(self.path.rename(self.path.with_stem(f"track{number}")), stretches=stretches, **arrays).save()
-        return True
+        Track(self.path, stretches=stretches, **arrays).save()
+        return {self.path: float(np.median(self.confidences or [1]))}
+
+
+def _keep_faces(finished: dict[Path, float]) -> int:
+    """Number the tracks, without those that look much less like a face than the best: a shoulder, a pattern."""
+    kept, least = 0, max(finished.values(), default=0) - _DOUBT
+    for video, confidence in finished.items():
+        for file in (video, video.with_suffix(".npz")):
+            if confidence >= least:
+                file.rename(file.with_stem(f"track{kept}"))
+            else:
+                file.unlink()
+        kept += confidence >= least
+    return kept
 
 
 def _smooth_whole_tracks(faces: list[Faces], share: float) -> list[Faces]:
@@ -115,7 +133,8 @@ def extract_faces(
         tracked = follow_faces(frames, settings)
 
     writers: dict[int, _TrackWriter] = {}
-    kept = found = 0
+    finished: dict[Path, float] = {}
+    found = 0
     for frame, faces in tracked:
         for number, points in faces.items():
             if number not in writers:
@@ -123,11 +142,11 @@ def extract_faces(
                 found += 1
             writers[number].add(frame, points)
         for number in [n for n, w in writers.items() if frame.index - w.columns["frames"][-1] > FORGET_AFTER]:
-            kept += writers.pop(number).finish(kept)
+            finished |= writers.pop(number).finish()
     for writer in writers.values():
-        kept += writer.finish(kept)
+        finished |= writer.finish()
 
-    if kept:
+    if kept := _keep_faces(finished):
         status, reason = "ok", ""
     elif settings.whole_frame:
         status, reason = "too_brief", f"no shot lasts {MIN_TRACK_FRAMES} frames"

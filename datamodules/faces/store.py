@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -19,7 +18,7 @@ from tellframe.datamodules.faces.extract import Watch, extract_faces
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.index import Footage, ImageSequence, Splice
 from tellframe.datamodules.perturb import UNPERTURBED, Perturbation
-from tellframe.datamodules.video import VideoReader
+from tellframe.datamodules.video import VideoReader, check_readable
 
 
 class Job(NamedTuple):
@@ -126,10 +125,7 @@ class FaceStore:
             return _short_hash([self.key(video.fake, build), self.key(video.original, build), video.ranges])
         if isinstance(video, ImageSequence):
             return _short_hash([self.key(video.archive, build), video.folder])
-        if not video.is_file():
-            raise VideoError("missing", "there is no such file")
-        if not os.access(video, os.R_OK):
-            raise VideoError("unreadable", "there is no permission to read the file")
+        check_readable(video)
         name = file_stamp(video)
         memo = self.root / "hashes" / name[:2] / name
         if memo.is_file() and len(key := memo.read_text()) == 24:

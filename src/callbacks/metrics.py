@@ -1,6 +1,6 @@
 """Scores whole videos in validation and test, and measures the detector on them."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,6 +88,8 @@ class DetectionMetrics(Callback):
                 "No scored validation frame lies in a forged segment. Set data.eval_selection=sliding."
             )
         self.calibration = Calibration.fit(videos.logits, videos.labels, frames.logits, frames.labels)
+        if any(source.self_blend for source in self.data.sources["val"]):
+            self.calibration = replace(self.calibration, measured_on="self_blend")
         logged = self._measure("val", videos, frames, intervals=False)
         loss = float(np.logaddexp(0, np.where(frames.labels, -frames.logits, frames.logits)).mean())
         # Small validation sets often tie on AUC, and the loss then decides.

@@ -12,7 +12,7 @@ from tellframe.configuration import build, run_with_hydra
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.faces.entry import Entry, Track
 from tellframe.datamodules.index import Video
-from tellframe.datamodules.people import forged_tracks
+from tellframe.datamodules.people import forged_tracks, labelled_rows
 from tellframe.datamodules.selection import long_stretches
 from tellframe.datamodules.writer import VideoWriter
 from tellframe.files import replacing
@@ -48,8 +48,12 @@ def videos_of(data: VideoDataModule, split: str) -> list[Video]:
 def find_footage(data: VideoDataModule, videos: list[Video]) -> Iterator[Footage]:
     for video, stored in zip(videos, data.fill_store(videos, training=True), strict=True):
         entry = stored.entry
-        tracks = map(entry.track, forged_tracks(stored) if video.label else range(entry.track_count))
-        if found := [Footage(video, entry, track, rows) for track in tracks for rows in long_stretches(track, 2)]:
+        found = [
+            Footage(video, entry, track, rows)
+            for track in map(entry.track, forged_tracks(stored, video) if video.label else range(entry.track_count))
+            for rows in long_stretches(track, 2, labelled_rows(video, track))
+        ]
+        if found:
             yield max(found, key=lambda footage: len(footage.rows))
         else:
             log.warning(f"Left out {video.name}: {entry.reason or 'nothing tells which of its faces is forged'}")

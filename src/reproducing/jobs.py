@@ -23,7 +23,7 @@ from tellframe.datamodules.errors import DatasetError, TellframeError
 from tellframe.datamodules.faces.store import sha256
 from tellframe.ranks import PRELOADED
 from tellframe.reproducing.definitions import Cell, Settings
-from tellframe.run_folder import RunFolder, fingerprint
+from tellframe.run_folder import RunFolder, training_inputs
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ class Jobs:
         if "root" in (ffpp := data.get("ffpp", {})):
             self.data |= {name: {"root": ffpp["root"]} | data.get(name, {}) for name in _INSIDE_FFPP}
             self.data["deeperforensics"] = {"ffpp_dir": ffpp["root"]} | data.get("deeperforensics", {})
-        self._videos: dict[str, str | NotRun] = {}
+        self._videos: dict[str, dict[str, str] | NotRun] = {}
         self._failed: set[Path] = set()
         self._sha256 = cache(sha256)
 
@@ -117,8 +117,8 @@ class Jobs:
         if unused := [extra for extra in self.extras if extra not in taken]:
             raise TellframeError(f"No job of these tables has the option {_key(unused[0])}.")
 
-    def videos(self, job: Job) -> str:
-        """The fingerprint of the job's data set. Raises NotRun if that is absent."""
+    def videos(self, job: Job) -> dict[str, str]:
+        """The fingerprints of the job's data set. Raises NotRun if that is absent."""
         if "root" not in self.data.get(job.dataset, {}):
             raise NotRun(f"add --data {job.dataset}=DIR")
         config = _compose(job.command, job.overrides)
@@ -127,7 +127,7 @@ class Jobs:
                 data = build(config, "data")
                 if not any(video.label and video.present for video in data.listed):
                     raise DatasetError(f"{data.root} holds none of the fakes of {data.title} that this needs.")
-                self._videos[key] = fingerprint(data.listed)
+                self._videos[key] = training_inputs(data)
             except DatasetError as error:
                 self._videos[key] = NotRun(str(error).removesuffix("."))
         if isinstance(found := self._videos[key], NotRun):
@@ -136,7 +136,7 @@ class Jobs:
 
     def _run(self, job: Job, more: Settings, inputs: dict[str, str]) -> Path:
         more = more | {"name": f"{job.command}-{job.dataset}"}
-        inputs = inputs | {"videos": self.videos(job)}
+        inputs = inputs | self.videos(job)
         config = deepcopy(_compose(job.command, job.overrides))
         for name, value in more.items():
             OmegaConf.update(config, name, str(value) if isinstance(value, Path) else value)
@@ -160,7 +160,10 @@ class Jobs:
         job = self.job("train", cell.train)
         self.videos(job)
         if cell.attention:
-            more["model.attention_from"] = best_of(self._run(self.job("train", cell.attention), more, {}))
+            lender = self.job("train", cell.attention)
+            if "annotations" not in self.videos(lender):
+                raise NotRun(f"add --data {lender.dataset}.annotations=DIR")
+            more["model.attention_from"] = best_of(self._run(lender, more, {}))
         return self._run(job, more, {})
 
     def evaluate(self, job: Job, checkpoint: Path) -> Path:
