@@ -29,12 +29,13 @@ class FInfer(Network):
         way: str = "CBP",
         hidden: int = 256,
         contrast: float = 0.0,
+        scale: float = 1.0,
     ) -> None:
         super().__init__()
         targets_before = {"CBP": 0, "PBC": t, "PFBC": t // 2}.get(way.upper())
         if targets_before is None or min(s, t) < 1:
             raise ValueError(f"way must be CBP, PBC or PFBC, and s and t at least 1; they are {way!r}, {s} and {t}")
-        self.window, self.contrast = s + t, contrast
+        self.window, self.contrast, self.scale = s + t, contrast, scale
         self.sources = list(range(targets_before, targets_before + s))
         self.targets = [place for place in range(s + t) if place not in self.sources]
         if way.upper() == "PBC":
@@ -60,7 +61,7 @@ class FInfer(Network):
         """(B, s + t, D) codes -> (B, t, D) predicted target codes."""
         with torch.autocast(codes.device.type, enabled=False):
             _, state = self.gru(_at(codes, self.sources))
-            return self.steps(state[0]).unflatten(1, (len(self.targets), -1))
+            return self.scale * self.steps(state[0]).unflatten(1, (len(self.targets), -1))
 
     def correlation(self, codes: Tensor) -> Tensor:
         """(B, t, t) products of each predicted code (rows) with each actual one (columns), as in Fig. 4."""

@@ -11,6 +11,7 @@ model:
   way: CBP
   hidden: 256
   contrast: 0.0
+  scale: 0.02  # of the prediction; with 768-wide codes at full scale, each step throws the logit far off
 
 data:
   selection: adaptive
