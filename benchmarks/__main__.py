@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument(
         "--checkpoint", type=Path, action="append", default=[], help="for the store, detect and caricature"
     )
-    parser.add_argument("--ffpp", type=Path, help="a FaceForensics++ root, for the time to the first step")
+    parser.add_argument("--ffpp", type=Path, help="a FaceForensics++ root, for start-up, workers and waiting")
     parser.add_argument("--every", type=int, default=1, help="time the MTCNN baseline on every n-th frame only")
     parser.add_argument("--only", help="stages to run, separated by commas")
     parser.add_argument("--write", action="store_true", help="replace the table in docs/performance.md")
@@ -42,13 +42,14 @@ def main() -> None:
             "detect": lambda: chain(*(networks.detect(videos, scratch, file, 4 * given.every) for file in files)),
             "caricature": lambda: chain(*(networks.caricature(videos, scratch, file) for file in files)),
             "start": lambda: commands.start_up(given.ffpp, scratch),
-            "workers": lambda: commands.workers(videos, scratch),
+            "workers": lambda: commands.workers(given.ffpp, scratch),
+            "wait": lambda: commands.data_wait(given.ffpp, scratch),
         }
         lines = ["| Stage | Baseline | Target | Measured | Met |", "|---|---|---|---|---|"]
         print(*lines, sep="\n")
         for name in given.only.split(",") if given.only else stages:
             for row in stages[name]():
-                met = {True: "yes", False: "**no**", None: "not run"}[None if row.met is None else bool(row.met)]
+                met = {True: "yes", False: "**no**", None: "-"}[None if row.met is None else bool(row.met)]
                 lines.append("| " + " | ".join([*row[:-1], met]) + " |")
                 print(lines[-1], flush=True)
     if given.write:

@@ -5,7 +5,6 @@ import itertools
 import json
 import select
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +13,8 @@ from tempfile import TemporaryDirectory
 import av
 import psutil
 
-_COMMAND = str(Path(sys.executable).with_name("tellframe"))
+from benchmarks.timing import COMMAND
+
 _SAMPLE_EVERY_S = 0.5  # a sample walks every page table, and more of them would slow the run
 
 
@@ -38,7 +38,7 @@ def loop(video: Path, out: Path, length_s: float) -> None:
 def run(checkpoint: Path, video: Path) -> tuple[dict, float, float]:
     """The answer, the seconds until it came, and the peak MB of all processes, counting shared pages once."""
     started, peak = time.perf_counter(), 0
-    with psutil.Popen([_COMMAND, "detect", video, "--checkpoint", checkpoint, "--json"], stdout=subprocess.PIPE) as top:
+    with psutil.Popen([COMMAND, "detect", video, "--checkpoint", checkpoint, "--json"], stdout=subprocess.PIPE) as top:
         while not select.select([top.stdout], [], [], _SAMPLE_EVERY_S)[0]:
             with suppress(psutil.NoSuchProcess):
                 peak = max(peak, sum(one.memory_full_info().pss for one in [top, *top.children(recursive=True)]))

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from facenet_pytorch import MTCNN
 
-from benchmarks.timing import Row, cpu_seconds, ratios
+from benchmarks.timing import DEVICE, Row, cpu_seconds, ratios
 from tellframe.datamodules.faces.crops import read_crops
 from tellframe.datamodules.faces.entry import Entry
 from tellframe.datamodules.faces.geometry import box_iou, box_side
@@ -142,12 +142,12 @@ def _plain_motion(greys: np.ndarray) -> np.ndarray:
 
 def flow(video: Path, scratch: Path) -> Iterator[Row]:
     track = FaceStore(scratch / "warm", SETTINGS).add(Job(video)).entry.tracks[0]
-    crops = read_crops(track.video, range(len(track.frames)))
+    crops = read_crops(track.folder, range(len(track.frames)))
     greys = torch.nn.functional.adaptive_avg_pool2d(crops[:, 1] / 255, 64)
-    device, whole = "cuda" if torch.cuda.is_available() else "cpu", [range(len(greys) - 1)]
+    whole = [range(len(greys) - 1)]
 
     def batched() -> range:
-        parts = [motion(greys[start : start + 33].to(device)) for start in range(0, len(greys) - 1, 32)]
+        parts = [motion(greys[start : start + 33].to(DEVICE)) for start in range(0, len(greys) - 1, 32)]
         return calm_clip(torch.cat(parts).cpu().numpy(), whole, 40, 0.5)
 
     ratio = cpu_seconds(lambda: calm_clip(_plain_motion(greys.numpy()), whole, 40, 0.5), 5) / cpu_seconds(batched, 5)
@@ -173,10 +173,9 @@ def store(videos: list[Path], scratch: Path, checkpoint: Path) -> Iterator[Row]:
         def from_png(files: list[Path] = files) -> torch.Tensor:
             return torch.from_numpy(np.stack([cv2.imread(str(file)) for file in files])).permute(0, 3, 1, 2)
 
-        from_store = partial(read_crops, track.video, rows)
-        smaller.append(
-            np.mean([file.stat().st_size for file in files]) * len(track.frames) / track.video.stat().st_size
-        )
+        from_store = partial(read_crops, track.folder, rows)
+        stored_bytes = sum(file.stat().st_size for file in track.folder.iterdir())
+        smaller.append(np.mean([file.stat().st_size for file in files]) * len(track.frames) / stored_bytes)
         faster.append(cpu_seconds(from_png, 3) / cpu_seconds(from_store, 3))
         with torch.inference_mode():
             length = max(loaded.network.window, 8)

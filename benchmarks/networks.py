@@ -14,7 +14,7 @@ from kornia.geometry.transform import build_laplacian_pyramid
 from torch import Tensor, nn
 
 from benchmarks.faces import decode, decode_seconds, plain_faces
-from benchmarks.timing import Row, cpu_seconds, ratios
+from benchmarks.timing import DEVICE, Row, cpu_seconds, ratios
 from tellframe.caricaturing import caricature_frames
 from tellframe.checkpoint import Checkpoint, load_checkpoint
 from tellframe.configuration import build
@@ -27,7 +27,6 @@ from tellframe.hardware import fastest_precision
 from tellframe.models.magnifier import load_magnifier
 from tellframe.verdict import judge
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 STEPS = {"FInfer": ("finfer", 2, 40), "CariNet-S": ("carinet_s", 4, 4), "ViT": ("vit", 16, 1)}  # clips, frames
 
 

@@ -1,11 +1,16 @@
 """What the benchmarks share."""
 
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+COMMAND = str(Path(sys.executable).with_name("tellframe"))
 
 
 class Row(NamedTuple):
@@ -13,7 +18,7 @@ class Row(NamedTuple):
     baseline: str
     target: str
     measured: str
-    met: bool | None  # None where the stage could not be run
+    met: bool | None  # None where the stage could not be run, or has no target
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:

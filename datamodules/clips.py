@@ -35,7 +35,7 @@ class Source:
     def read(self, number: int, rows: range, seed: int = 0, kind: str = "itself") -> ClipBatch:
         """A batch of one clip."""
         track, original = self.stored.entry.track(number), self.stored.original
-        frames = read_crops(original.video(number) if original and kind == "original" else track.video, rows)
+        frames = read_crops(original.crops(number) if original and kind == "original" else track.folder, rows)
         blend = self.self_blend or kind == "self_blend"
         forged = bool(self.video.label) and kind == "itself"
         maps = map_target(self.map_sources if forged else (), self.annotation, self.stored, number, rows, frames)

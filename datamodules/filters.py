@@ -11,15 +11,19 @@ def beside(images: Tensor, values: np.ndarray) -> Tensor:
     return torch.as_tensor(values, dtype=images.dtype).to(images.device, non_blocking=True)
 
 
-def gaussian_blur(images: Tensor, sigma: float) -> Tensor:
-    """Two matrix products, which at the size of a face crop is far faster than a convolution."""
+def gaussian_blur(images: Tensor, sigma: float, step: int = 1) -> Tensor:
+    """Two matrix products, which at the size of a face crop is far faster than a convolution.
+
+    With a `step`, only the middle of each square of that side is computed.
+    """
 
     def band(size: int) -> Tensor:
         at = torch.arange(size, device=images.device, dtype=images.dtype)
-        distance = (at[:, None] - at).abs() / sigma
+        distance = (at[::step, None] + (step - 1) / 2 - at).abs() / sigma
         return (-0.5 * distance**2).masked_fill(distance > 4, -torch.inf).softmax(dim=1)
 
-    return band(images.shape[-2]) @ images @ band(images.shape[-1]).T
+    bands = {size: band(size) for size in set(images.shape[-2:])}
+    return bands[images.shape[-2]] @ (images @ bands[images.shape[-1]].T)
 
 
 def rescale(images: Tensor, factor: float) -> Tensor:

@@ -75,9 +75,9 @@ def map_target(
         if source == "annotations" and annotation and annotation.is_file():
             return _annotated(annotation, stored, number, rows, frames.shape[-1])
         if source == "mask" and stored.mask and rows[-1] < stored.mask.rows[number]:
-            grey = read_crops(stored.mask.video(number), rows).amax(dim=1, keepdim=True)
+            grey = read_crops(stored.mask.crops(number), rows).amax(dim=1, keepdim=True)
             return F.adaptive_avg_pool2d((grey > 32).float(), MAP_PX)
         if source == "difference" and stored.original and rows[-1] < stored.original.rows[number]:
-            excess = excess_difference(frames, read_crops(stored.original.video(number), rows))
+            excess = excess_difference(frames, read_crops(stored.original.crops(number), rows))
             return excess / excess.amax(dim=(-2, -1), keepdim=True).clamp(min=1e-6)
     return torch.zeros(len(rows), 1, MAP_PX, MAP_PX)

@@ -25,8 +25,8 @@ def _evidence(stored: Stored, number: int, forged: np.ndarray) -> float:
     if companion is None or not len(covered := np.flatnonzero(forged[: companion.rows[number]])):
         return 0.0
     rows = covered[np.linspace(0, len(covered) - 1, 4).astype(int)].tolist()
-    crops = read_crops(companion.video(number), rows)
-    shown = crops if stored.mask else excess_difference(read_crops(stored.entry.track(number).video, rows), crops)
+    crops = read_crops(companion.crops(number), rows)
+    shown = crops if stored.mask else excess_difference(read_crops(stored.entry.track(number).folder, rows), crops)
     quarter = shown.shape[-1] // 4  # the middle only: a neighbour's face may reach into the margin
     return float(shown[..., quarter:-quarter, quarter:-quarter].float().mean())
 

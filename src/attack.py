@@ -50,11 +50,9 @@ class Outcome(NamedTuple):
     logit: float | None
 
 
-def small_greys(track_video: Path, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """A crop video's first `rows` frames as flow sees them, and the sharpness of each."""
-    chunks = (
-        read_crops(track_video, range(rows)[start : start + CHUNK_FRAMES]) for start in range(0, rows, CHUNK_FRAMES)
-    )
+def small_greys(crops: Path, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """A track's first `rows` frames as flow sees them, and the sharpness of each."""
+    chunks = (read_crops(crops, range(rows)[start : start + CHUNK_FRAMES]) for start in range(0, rows, CHUNK_FRAMES))
     small, sharp = zip(
         *(measure_crop(crop) for chunk in chunks for crop in chunk.permute(0, 2, 3, 1).numpy()), strict=True
     )
@@ -90,7 +88,7 @@ class _TwoTakes:
 
     def __init__(self, track: Track, original: Path, rows: int, encode: Callable[[Tensor], Tensor]) -> None:
         arrays = {name: getattr(track, name)[:rows] for name in ("frames", "times_s", "points", "matrices")}
-        self.track, self.videos, self.encode = replace(track, **arrays), (original, track.video), encode
+        self.track, self.videos, self.encode = replace(track, **arrays), (original, track.folder), encode
         greys, sharp = zip(*(small_greys(video, rows) for video in self.videos), strict=True)
         self.greys, self.sharpness = np.stack(greys), np.stack(sharp)
         self.steps = np.stack([np.pad(_steps(take), ((0, 0), (1, 0))) for take in greys])  # (take, measure, row)
@@ -137,7 +135,7 @@ class Splicer:
             return network.encode(checkpoint.view(crops))
 
         others = (
-            (track, original.video(n), original.rows[n]) if original else (track, track.video, len(track.frames))
+            (track, original.crops(n), original.rows[n]) if original else (track, track.folder, len(track.frames))
             for n, track in enumerate(stored.entry.tracks)
         )
         self.tracks = [_TwoTakes(track, other, rows, encode) for track, other, rows in others if rows > 1]

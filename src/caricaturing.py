@@ -65,7 +65,7 @@ class _Stretch:
 
     def _heat(self, rows: range) -> np.ndarray:
         network, recipe = self.checkpoint.network, self.checkpoint.recipe
-        crops = read_crops(self.track.video, rows).to(next(network.parameters()).device)
+        crops = read_crops(self.track.folder, rows).to(next(network.parameters()).device)
         # A stretch that is shorter than the detector's window is played back and forth to fill one.
         order = np.pad(np.arange(len(rows)), (0, max(network.window - len(rows), 0)), mode="reflect")
         return heat_maps(network, recipe.view(crops[order.tolist()] / 255))[: len(rows), 0].cpu().numpy()

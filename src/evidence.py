@@ -46,7 +46,7 @@ def _window(checkpoint: Checkpoint, examination: Examination, spot: _Spot) -> tu
     run = next(run for run in runs if spot.row in run)
     start = run.index(spot.row) - network.judged[len(network.judged) // 2]
     rows = run[max(min(start, len(run) - network.window), 0) :][: network.window]
-    return checkpoint.view(read_crops(track.video, rows)), rows.index(spot.row)
+    return checkpoint.view(read_crops(track.folder, rows)), rows.index(spot.row)
 
 
 def moments(checkpoint: Checkpoint, examination: Examination) -> list[Moment]:

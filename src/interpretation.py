@@ -72,7 +72,7 @@ def _measure(video: Video, entry: Entry, gaps: list[int], needed: int, config: D
         for way in ("adaptive", "random")
     }
     wanted = sorted({start + gap for start in starts for gap in (0, *gaps)}.union(*clips.values()))
-    crops = dict(zip(wanted, read_crops(track.video, wanted).contiguous().numpy(), strict=True))
+    crops = dict(zip(wanted, read_crops(track.folder, wanted).contiguous().numpy(), strict=True))
     pairs = {gap: PairEntropy(*np.mean([pair_entropy(crops[s], crops[s + gap]) for s in starts], 0)) for gap in gaps}
     temporal = {way: temporal_entropy(np.stack([crops[row] for row in clip])) for way, clip in clips.items()}
     return Measured(video, entry, number, pairs, temporal)
@@ -158,7 +158,7 @@ def _draw_correlations(found: list[Measured], checkpoint: Checkpoint, config: Di
     for m in tqdm(found, "Correlating", unit="video", delay=1):
         track = m.entry.track(m.track)
         rows = _clip(track, recipe.span(network.window), "adaptive", config.data.zeta, config.seed)
-        codes = network.encode(checkpoint.view(read_crops(track.video, rows[:: recipe.frame_step])))
+        codes = network.encode(checkpoint.view(read_crops(track.folder, rows[:: recipe.frame_step])))
         matrices.append(network.correlation(codes[None])[0].numpy())
     corr = expit([matrix.diagonal().mean() for matrix in matrices])  # Eq. 15
     rows_out = ((m.video.name, m.video.label, float(value)) for m, value in zip(found, corr, strict=True))

@@ -30,7 +30,7 @@ def time_phases(checkpoint: Checkpoint, data: VideoDataModule) -> dict[str, floa
         seconds["extraction"] = perf_counter() - started
         for video, stored in zip(videos, found, strict=True):
             for track in stored.entry.tracks:
-                greys = torch.from_numpy(small_greys(track.video, len(track.frames))[0])
+                greys = torch.from_numpy(small_greys(track.folder, len(track.frames))[0])
                 started = perf_counter()
                 for start in range(0, len(greys) - 1, 32):
                     motion(greys[start : start + 33] / 255)

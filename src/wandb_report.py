@@ -10,7 +10,7 @@ import wandb
 from torchmetrics.functional.classification import binary_roc
 
 from tellframe.datamodules.clips import Source
-from tellframe.datamodules.faces.crops import read_crops
+from tellframe.datamodules.faces.crops import part_file, read_crops
 from tellframe.run_folder import RunFolder
 
 CHARTS = {  # key: x, y, what tells the lines apart, title
@@ -44,18 +44,18 @@ def _chart(key: str, split: str, points: list[list[Any]]) -> dict[str, Any]:
 
 
 def _worst(rows: list[dict[str, Any]], sources: Sequence[Source], uploads: Collection[str]) -> wandb.Table:
-    """The videos with the largest errors, each with a face or its first face track."""
+    """The videos with the largest errors, each with a face or the start of its first face track."""
     by_name = {source.video.name: source for source in sources}
     kinds, cells = [kind for kind in ("faces", "videos") if kind in uploads], []
     for row in sorted(rows, key=lambda row: -abs(row["label"] - row["p_fake"]))[:_WORST]:
         source = by_name.get(row["video"]) or by_name[row["video"][1:]]  # the CSV guards formulas with an apostrophe
         number, run = source.runs[0]
-        crops = source.stored.entry.track(number).video
+        crops = source.stored.entry.track(number).folder
         media: list[Any] = []
         if "faces" in kinds:
             media.append(wandb.Image(read_crops(crops, run[:1])[0].permute(1, 2, 0).numpy()))
         if "videos" in kinds:
-            media.append(wandb.Video(str(crops), format="mp4"))
+            media.append(wandb.Video(str(part_file(crops, 0)), format="mp4"))
         cells.append([row["video"], row["label"], row["p_fake"], *media])
     return wandb.Table(columns=["video", "label", "p_fake", *kinds], data=cells)
 

@@ -1,6 +1,7 @@
 """Caricatures of a pattern whose motion, box and map are known."""
 
 import tracemalloc
+from contextlib import closing
 from itertools import islice
 
 import cv2
@@ -12,7 +13,7 @@ from torch import nn
 from tellframe.caricaturing import caricature_frames, soft_gate, write_caricature
 from tellframe.checkpoint import Checkpoint
 from tellframe.datamodules.errors import TellframeError
-from tellframe.datamodules.faces.crops import open_crops
+from tellframe.datamodules.faces.crops import CropWriter
 from tellframe.datamodules.faces.entry import Entry, Track
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.frame import affine
@@ -53,12 +54,12 @@ def drifting(folder, frames=3, side=200, step=STEP, box=None, stretches=None):
         for index in range(frames):
             grey = np.fft.ifft2(spectrum * np.exp(-2j * np.pi * index * (fx * step[0] + fy * step[1]))).real
             writer.write(cv2.merge([cv2.convertScaleAbs(grey, alpha=25 / grey.std(), beta=128)] * 3))
-    with open_crops(folder / "track0.mp4", FACES) as crops:
+    with closing(CropWriter(folder / "track0", FACES)) as crops:
         for frame in VideoReader(folder / "in.mp4"):
             crops.write(frame.crop(box(frame.index), (64, 64)))
     rows, unused = np.arange(frames), np.zeros(frames)
     matrices, stretches = np.stack([box(row) for row in rows]), np.array(stretches or [(0, frames)])
-    Track(folder / "track0.mp4", rows, rows / 30, unused, matrices, unused, unused, stretches).save()
+    Track(folder / "track0", rows, rows / 30, unused, matrices, unused, unused, stretches).save()
     return Examination(folder / "in.mp4", Entry(folder, frames=frames, track_count=1), [])
 
 
@@ -97,7 +98,7 @@ def test_alpha_1_an_empty_map_or_no_tracks_change_nothing(tmp_path):
     examination = drifting(tmp_path)
     assert not np.array_equal(*pictures(examination))
     assert np.array_equal(*pictures(examination, detector(Painted(0, 0))))
-    (tmp_path / "track0.mp4").unlink()  # the other two need no maps
+    (tmp_path / "track0" / "0.mp4").unlink()  # the other two need no maps
     assert np.array_equal(*pictures(examination, alpha=1))
     assert np.array_equal(*pictures(examination, tracks=[]))
 

@@ -193,7 +193,7 @@ def test_whole_frames_are_stored_with_their_matrices_and_a_checkpoint_remembers(
     assert np.allclose(track.matrices @ [64, 64, 1], [256, 192, 1])
     assert np.allclose(track.matrices @ [0, 0, 1], [0, 0, 1])
     whole = next(iter(VideoReader(m.real))).rgb((64, 64)).astype(float)
-    assert np.abs(read_crops(track.video, [0])[0].permute(1, 2, 0).numpy() - whole).mean() < 3
+    assert np.abs(read_crops(track.folder, [0])[0].permute(1, 2, 0).numpy() - whole).mean() < 3
 
     train_quickly(m.root, tmp_path / "run", "data=tvil", "model=meso4", "test=false")
     assert load_checkpoint(tmp_path / "run/checkpoints/best.ckpt").recipe.faces.whole_frame

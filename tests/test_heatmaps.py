@@ -148,7 +148,7 @@ def test_the_demo_detectors_maps_favour_the_forged_face_and_depend_on_its_weight
     with examine(checkpoint, videos) as examinations:
         for examination in examinations:
             track = examination.entry.track(0)
-            clips.append(checkpoint.recipe.view(read_crops(track.video, range(8)) / 255))
+            clips.append(checkpoint.recipe.view(read_crops(track.folder, range(8)) / 255))
             drawn = list(VideoReader(root / "masks" / examination.video.name))
             masks += [drawn[track.frames[row]].crop(track.matrices[row], (side, side))[..., 0] for row in range(8)]
     forged = torch.from_numpy(np.stack(masks) > 127)[:, None]

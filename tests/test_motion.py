@@ -32,6 +32,13 @@ def test_motion_is_batched_and_is_zero_on_still_or_flat_pictures():
     assert motion(clips).flatten().tolist() == pytest.approx([0, 0.5, 0, 0], abs=0.08)
 
 
+def test_motion_is_that_of_the_dense_flow():
+    frames = torch.stack([texture(0, 0), texture(0.3, -0.2), texture(0.3, -0.2), texture(1, 0.4)])
+    frames[2, 20:45, 10:30] = texture(0.9, 0.5)[20:45, 10:30]
+    dense = lucas_kanade(frames).square().sum(dim=1).mean(dim=(1, 2)).sqrt()
+    assert motion(frames).tolist() == pytest.approx(dense.tolist(), rel=0.02)
+
+
 def test_the_pyramid_is_kornias():
     frames = torch.rand(2, 3, 64, 64, generator=torch.Generator().manual_seed(0))
     bands = LaplacianPyramid(64, [0, 1])(frames)

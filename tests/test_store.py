@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +13,7 @@ import torch
 
 from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.faces import pool, space
-from tellframe.datamodules.faces.crops import open_crops, read_crops
+from tellframe.datamodules.faces.crops import PART_FRAMES, CropWriter, read_crops
 from tellframe.datamodules.faces.pool import fill
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.store import FaceStore, Job
@@ -36,19 +37,21 @@ def files_in(folder):
 
 
 def test_crops_are_read_back_from_any_place(tmp_path):
-    with open_crops(tmp_path / "crops.mp4", FaceSettings(size=64)) as writer:
-        for number in range(100):
-            writer.write(numbered(number, 64, 64))
+    count = 2 * PART_FRAMES + 20
+    with closing(CropWriter(tmp_path / "crops", FaceSettings(size=64))) as writer:
+        for number in range(count):
+            writer.write(numbered(number % 251, 64, 64))  # eight bits, and no two parts alike
     rng = np.random.default_rng(0)
     for _ in range(40):
-        rows = range(rng.integers(99), 100, rng.integers(1, 20))
-        assert [number_of(crop.permute(1, 2, 0)) for crop in read_crops(tmp_path / "crops.mp4", rows)] == list(rows)
+        rows = range(rng.integers(count - 1), count, rng.integers(1, 90))
+        numbers = [number_of(crop.permute(1, 2, 0)) for crop in read_crops(tmp_path / "crops", rows)]
+        assert numbers == [row % 251 for row in rows]
 
 
 def test_stored_crops_keep_the_detail_of_the_video(store, jobs):
     (track,) = store.add(jobs[0]).entry.tracks
     wanted = [frame.crop(track.matrices[frame.index], (64, 64), cubic=True) for frame in VideoReader(jobs[0].video)]
-    error = read_crops(track.video, range(16)).permute(0, 2, 3, 1) - torch.tensor(np.stack(wanted)).float()
+    error = read_crops(track.folder, range(16)).permute(0, 2, 3, 1) - torch.tensor(np.stack(wanted)).float()
     assert 10 * torch.log10(255**2 / error.square().mean()) > 43
 
 
@@ -56,7 +59,7 @@ def test_memory_stays_flat_over_many_reads(store, jobs):
     (track,) = store.add(jobs[0]).entry.tracks
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     for _ in range(500):
-        read_crops(track.video, range(4, 12))
+        read_crops(track.folder, range(4, 12))
     assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 30_000  # kB
 
 
@@ -133,5 +136,5 @@ def test_prepare_survives_being_killed(mini, store):
     videos = [Job(video) for folder in mini.glob("Celeb-*") for video in find_videos(folder)]
     assert sum(store.find(job) is not None for job in videos) < len(videos)
     for stored in fill(store, videos):
-        assert len(read_crops(stored.entry.tracks[0].video, range(16))) == 16
+        assert len(read_crops(stored.entry.tracks[0].folder, range(16))) == 16
     assert not list(store.root.rglob("*.draft"))

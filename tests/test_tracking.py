@@ -34,7 +34,7 @@ def test_a_moving_face_is_one_smooth_track_with_landmarks(extract):
     assert np.abs(np.diff(centres(track), 2, axis=0)).max() < 0.5
     left_eye, right_eye, nose, mouth, _ = track.points[:, 2:].mean(axis=0)
     assert left_eye[0] < nose[0] < right_eye[0] and left_eye[1] < nose[1] < mouth[1]
-    assert read_crops(track.video, range(70)).shape == (70, 3, 64, 64)
+    assert read_crops(track.folder, range(70)).shape == (70, 3, 64, 64)
 
 
 def test_two_people_who_swap_sizes_keep_a_track_each(extract):

@@ -44,7 +44,8 @@ def verdict(tmp_path):
             frames, sharpness, points = rows + start, sharpness * np.ones(len(rows)), np.zeros((len(rows), 7, 2))
             points[:, 1], length = px, max(length, int(frames[-1]) + 1)
             whole = np.array([[0, len(rows)]])
-            Track(tmp_path / f"track{number}.mp4", frames, frames / 30, points, rows, rows, sharpness, whole).save()
+            (folder := tmp_path / f"track{number}").mkdir(exist_ok=True)
+            Track(folder, frames, frames / 30, points, rows, rows, sharpness, whole).save()
             if scored:
                 columns = rows, frames, frames / 30, logits, frame_weights(sharpness, px)
                 timelines.append(Timeline(number, *(column[:: checkpoint.recipe.frame_step] for column in columns)))

@@ -6,30 +6,29 @@ from pathlib import Path
 
 import numpy as np
 
-from tellframe.datamodules.faces.crops import open_crops, read_crops
+from tellframe.datamodules.faces.crops import CropWriter, read_crops
 from tellframe.datamodules.faces.entry import Entry
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.frame import Frame, affine
 from tellframe.datamodules.planes import size_guesses
-from tellframe.datamodules.writer import VideoWriter
 
 
 def _register(frame: Frame, entry: Entry) -> np.ndarray:
     """The matrix from the entry's frame to `frame`."""
     guesses = size_guesses((entry.width, entry.height), frame)
     track, row = next((t, row) for t in entry.tracks for row in np.flatnonzero(t.frames == frame.index))
-    wanted = read_crops(track.video, [int(row)])[0].permute(1, 2, 0).numpy().astype(np.float32)
+    wanted = read_crops(track.folder, [int(row)])[0].permute(1, 2, 0).numpy().astype(np.float32)
     errors = [np.abs(frame.crop(g @ track.matrices[row], wanted.shape[:2]) - wanted).mean() for g in guesses]
     return guesses[int(np.argmin(errors))]
 
 
 def crop_along(frames: Iterable[Frame], entry: Entry, folder: Path, settings: FaceSettings, is_mask: bool) -> list[int]:
-    """Write `track<N>.mp4` for each track of `entry`. Returns how many rows of each the video was long enough for."""
+    """Write `track<N>/` for each track of `entry`. Returns how many rows of each the video was long enough for."""
     rows_at = defaultdict(list)
     for number, track in enumerate(entry.tracks):
         for row, index in enumerate(track.frames):
             rows_at[index].append((number, row))
-    writers: dict[int, VideoWriter] = {}
+    writers: dict[int, CropWriter] = {}
     rows, register = [0] * entry.track_count, None
     for frame in frames:
         for number, row in rows_at.pop(frame.index, []):
@@ -37,7 +36,7 @@ def crop_along(frames: Iterable[Frame], entry: Entry, folder: Path, settings: Fa
                 stretch = affine(frame.width / entry.width, frame.height / entry.height)
                 register = stretch if is_mask else _register(frame, entry)
             if row == 0:
-                writers[number] = open_crops(folder / f"track{number}.mp4", settings)
+                writers[number] = CropWriter(folder / f"track{number}", settings)
             matrices = entry.tracks[number].matrices
             writers[number].write(frame.crop(register @ matrices[row], (settings.size,) * 2, cubic=True))
             rows[number] += 1

@@ -1,8 +1,10 @@
-"""The crop videos of the store: closed-GOP H.264 4:4:4, in which decord seeks exactly."""
+"""A track's crops in the store: a folder of short closed-GOP H.264 4:4:4 videos, in which decord seeks exactly."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from tellframe.datamodules.faces.settings import FaceSettings
@@ -11,24 +13,48 @@ from tellframe.datamodules.writer import VideoWriter
 import decord  # isort: skip  (after torch: the other order can crash CUDA's start-up)
 
 _KEY_FRAME_EVERY = 16
+PART_FRAMES = 256  # decord scans all of a file that it opens, so one file a track would slow every read of a long one
 
 
-def open_crops(path: Path, settings: FaceSettings) -> VideoWriter:
-    return VideoWriter(
-        path,
-        settings.size,
-        settings.size,
-        fps=30,  # nominal: the true times are in the track
-        pix_fmt="yuv444p",
-        preset="ultrafast",
-        qp=str(settings.qp),
-        g=str(_KEY_FRAME_EVERY),
-        # Key frames of a different quality would add a flicker that the source does not have.
-        **{"x264-params": "ipratio=1"},
-    )
+def part_file(folder: Path, part: int) -> Path:
+    return folder / f"{part}.mp4"
 
 
-def read_crops(path: Path, rows: Sequence[int]) -> torch.Tensor:
-    """(T, 3, H, W) uint8 RGB. The reader lives for one call: one that crosses a fork hangs."""
-    reader = decord.VideoReader(str(path), num_threads=1)
-    return torch.from_numpy(reader.get_batch(list(rows)).asnumpy()).permute(0, 3, 1, 2)
+class CropWriter:
+    def __init__(self, folder: Path, settings: FaceSettings) -> None:
+        folder.mkdir()
+        self._folder, self._settings, self._count = folder, settings, 0
+        self._video = self._open(0)
+
+    def _open(self, part: int) -> VideoWriter:
+        return VideoWriter(
+            part_file(self._folder, part),
+            self._settings.size,
+            self._settings.size,
+            fps=30,  # nominal: the true times are in the track
+            pix_fmt="yuv444p",
+            preset="ultrafast",
+            qp=str(self._settings.qp),
+            g=str(_KEY_FRAME_EVERY),
+            # Key frames of a different quality would add a flicker that the source does not have.
+            **{"x264-params": "ipratio=1"},
+        )
+
+    def write(self, rgb: np.ndarray) -> None:
+        if self._count and self._count % PART_FRAMES == 0:
+            self._video.close()
+            self._video = self._open(self._count // PART_FRAMES)
+        self._video.write(rgb)
+        self._count += 1
+
+    def close(self) -> None:
+        self._video.close()
+
+
+def read_crops(folder: Path, rows: Sequence[int]) -> torch.Tensor:
+    """(T, 3, H, W) uint8 RGB. A reader lives for one call: one that crosses a fork hangs."""
+    parts = []
+    for part, inside in groupby(rows, key=lambda row: row // PART_FRAMES):
+        reader = decord.VideoReader(str(part_file(folder, part)), num_threads=1)
+        parts.append(reader.get_batch([row % PART_FRAMES for row in inside]).asnumpy())
+    return torch.from_numpy(np.concatenate(parts)).permute(0, 3, 1, 2)

@@ -1,8 +1,8 @@
-"""What the store holds for one video: `entry.json`, and for each track a video of crops and its arrays."""
+"""What the store holds for one video: `entry.json`, and for each track a folder with its crops and arrays."""
 
 import json
 from dataclasses import asdict, dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -15,9 +15,9 @@ STORE_FORMAT = 1
 
 @dataclass(frozen=True)
 class Track:
-    """One person in one shot. Row i of each array belongs to frame i of the crop video."""
+    """One person in one shot. Row i of each array belongs to crop i."""
 
-    video: Path
+    folder: Path
     frames: np.ndarray  # (N,) frame numbers in the source video; those where the face is hidden are absent
     times_s: np.ndarray  # (N,)
     points: np.ndarray  # (N, 7, 2) box corners and landmarks, in pixels of the frame
@@ -27,12 +27,14 @@ class Track:
     stretches: np.ndarray  # (M, 2) first row and row past the last of each unbroken run
 
     def save(self) -> None:
-        np.savez(self.video.with_suffix(".npz"), **{f.name: getattr(self, f.name) for f in fields(self)[1:]})
+        np.savez(self.folder / "track.npz", **{f.name: getattr(self, f.name) for f in fields(self)[1:]})
 
-    @classmethod
-    def load(cls, video: Path) -> Self:
-        with np.load(video.with_suffix(".npz")) as arrays:
-            return cls(video, **arrays)
+
+@lru_cache(maxsize=2)
+def _load_track(folder: Path, _changed_ns: int) -> Track:
+    """Scoring asks for one track again for each chunk of it, and the arrays of an hour's track take 20 MB."""
+    with np.load(folder / "track.npz") as arrays:
+        return Track(folder, **arrays)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Entry:
     track_count: int = 0
 
     def track(self, number: int) -> Track:
-        return Track.load(self.folder / f"track{number}.mp4")
+        folder = self.folder / f"track{number}"
+        return _load_track(folder, (folder / "track.npz").stat().st_ctime_ns)
 
     @cached_property
     def tracks(self) -> list[Track]:

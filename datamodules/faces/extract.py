@@ -1,5 +1,6 @@
 """One video in, its face tracks out."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -10,7 +11,7 @@ import numpy as np
 import torch
 
 from tellframe.datamodules.faces.continuity import face_change, find_stretches
-from tellframe.datamodules.faces.crops import open_crops
+from tellframe.datamodules.faces.crops import CropWriter
 from tellframe.datamodules.faces.entry import Entry, Track
 from tellframe.datamodules.faces.geometry import crop_matrix, smooth
 from tellframe.datamodules.faces.mtcnn import refine
@@ -42,7 +43,7 @@ class _TrackWriter:
 
     def __init__(self, path: Path, settings: FaceSettings, device: str) -> None:
         self.path, self.settings, self.device = path, settings, device
-        self.video = open_crops(path, settings)
+        self.crops = CropWriter(path, settings)
         self.columns: dict[str, list] = defaultdict(list, motion=[0.0])
         self.change: list[float] = []
         self.confidences: list[float] = []
@@ -57,7 +58,7 @@ class _TrackWriter:
             if len(self.change) % _CHECK_EVERY == _CHECK_EVERY // 4:
                 self.confidences.append(refine(frame, points).confidence)
         crop = frame.crop(matrix, (size, size), cubic=True)
-        self.video.write(crop)
+        self.crops.write(crop)
         small, sharp = measure_crop(crop)
         row = {"frames": frame.index, "times_s": frame.time_s, "points": points.astype(np.float32)}
         for name, value in (row | {"matrices": matrix, "sharpness": sharp}).items():
@@ -72,10 +73,10 @@ class _TrackWriter:
         del self.greys[:-1]
 
     def finish(self) -> dict[Path, float]:
-        """Save the track, unless it is too short to keep. Returns its file, and how sure it is to be a face."""
-        self.video.close()
+        """Save the track, unless it is too short to keep. Returns its folder, and how sure it is to be a face."""
+        self.crops.close()
         if len(self.change) < MIN_TRACK_FRAMES:
-            self.path.unlink()
+            shutil.rmtree(self.path)
             return {}
         if len(self.greys) > 1:
             self._measure_motion()
@@ -89,13 +90,12 @@ class _TrackWriter:
 def _keep_faces(finished: dict[Path, float]) -> int:
     """Number the tracks, without those that look much less like a face than the best: a shoulder, a pattern."""
     kept, least = 0, max(finished.values(), default=0) - _DOUBT
-    for video, confidence in finished.items():
-        for file in (video, video.with_suffix(".npz")):
-            if confidence >= least:
-                file.rename(file.with_stem(f"track{kept}"))
-            else:
-                file.unlink()
-        kept += confidence >= least
+    for folder, confidence in finished.items():
+        if confidence >= least:
+            folder.rename(folder.with_name(f"track{kept}"))
+            kept += 1
+        else:
+            shutil.rmtree(folder)
     return kept
 
 
@@ -138,7 +138,7 @@ def extract_faces(
     for frame, faces in tracked:
         for number, points in faces.items():
             if number not in writers:
-                writers[number] = _TrackWriter(folder / f"open{number}.mp4", settings, device)
+                writers[number] = _TrackWriter(folder / f"open{number}", settings, device)
                 found += 1
             writers[number].add(frame, points)
         for number in [n for n, w in writers.items() if frame.index - w.columns["frames"][-1] > FORGET_AFTER]:

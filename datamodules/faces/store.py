@@ -33,8 +33,8 @@ class Companion(NamedTuple):
     folder: Path
     rows: list[int]  # for each track, how many of its rows are covered
 
-    def video(self, track: int) -> Path:
-        return self.folder / f"track{track}.mp4"
+    def crops(self, track: int) -> Path:
+        return self.folder / f"track{track}"
 
 
 class Stored(NamedTuple):

@@ -51,7 +51,7 @@ def _add(database: Database, footage: Footage, size: int, seconds: float) -> Non
     video, entry, track, rows = footage
     fps = max(1, round(1 / float(np.median(np.diff(footage.times_s)))))
     rows, clip = rows[: max(2, round(min(seconds * fps, len(rows))))], secrets.token_hex(12)
-    chunks = (read_crops(track.video, rows[start : start + 64]) for start in range(0, len(rows), 64))
+    chunks = (read_crops(track.folder, rows[start : start + 64]) for start in range(0, len(rows), 64))
     write_clip(database.clip_file(clip), (f for c in chunks for f in c.permute(0, 2, 3, 1).numpy()), size, fps)
     matrices = affine(1 / entry.width, 1 / entry.height) @ track.matrices[rows] @ affine(size, size)
     geometry = json.dumps(track.frames[rows].tolist()), json.dumps(matrices.tolist())
