@@ -47,7 +47,7 @@ def _tally(video: Located) -> list[int]:
     return [len(forged), forged.sum(), (called & forged).sum(), (called != forged).sum(), len(stretches(forged))]
 
 
-def measure_localisation(videos: Sequence[Located]) -> dict[str, float | None]:
+def measure_localisation(videos: Sequence[Located], intervals: bool = True) -> dict[str, float | None]:
     """Each measure over all frames of `videos`, with a 95% interval from resampling source videos.
 
     `paper_iou` is right / (right + 2 wrong), as in ADA-FInfer's Table 3. Real frames count as right, so
@@ -76,7 +76,7 @@ def measure_localisation(videos: Sequence[Located]) -> dict[str, float | None]:
         return results
 
     groups = int(group.max()) + 1
-    samples = [measures(counts[group]) for counts in resampled_counts(groups)] if groups > 1 else []
+    samples = [measures(counts[group]) for counts in resampled_counts(groups)] if intervals and groups > 1 else []
     results: dict[str, float | None] = {}
     for name, value in measures(np.ones(len(videos))).items():
         results[name] = None if np.isnan(value) else float(value)

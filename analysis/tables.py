@@ -21,6 +21,15 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
         csv.writer(file).writerows([header, *([_as_text(cell) for cell in row] for row in rows)])
 
 
+def read_csv(path: Path) -> list[dict[str, str]]:
+    """The rows that `write_csv` wrote, without its apostrophes. A spreadsheet may have saved them since."""
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        return [
+            {name: cell[1:] if cell and _as_text(cell[1:]) == cell else cell for name, cell in row.items()}
+            for row in csv.DictReader(file)
+        ]
+
+
 def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(text.split()))
 

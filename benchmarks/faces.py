@@ -55,7 +55,7 @@ def plain_faces(frame: av.VideoFrame) -> list[tuple[np.ndarray, float, np.ndarra
 
 def _every_frame(video: Path, entry: Entry, scratch: Path, every: int) -> tuple[float, list[float]]:
     """The baseline's seconds, and for each clear face that it finds, the IoU of our nearest box (0 if none)."""
-    seconds, overlaps = [], []
+    seconds, overlaps, tracks = [], [], entry.tracks
     for index, frame in enumerate(decode(video)):
         if index % every == 0:
             found: list[np.ndarray] = []
@@ -66,7 +66,7 @@ def _every_frame(video: Path, entry: Entry, scratch: Path, every: int) -> tuple[
                     found += [box] * bool(confidence > 0.95 and box_side(box) >= SETTINGS.min_face_px)
 
             seconds.append(cpu_seconds(work))
-            ours = [points for track in entry.tracks for points in track.points[track.frames == index]]
+            ours = [points for track in tracks for points in track.points[track.frames == index]]
             overlaps += [max((box_iou(box, points) for points in ours), default=0.0) for box in found]
     return decode_seconds(video) + float(np.mean(seconds)) * entry.frames, overlaps
 
@@ -147,8 +147,7 @@ def flow(video: Path, scratch: Path) -> Iterator[Row]:
     whole = [range(len(greys) - 1)]
 
     def batched() -> range:
-        parts = [motion(greys[start : start + 33].to(DEVICE)) for start in range(0, len(greys) - 1, 32)]
-        return calm_clip(torch.cat(parts).cpu().numpy(), whole, 40, 0.5)
+        return calm_clip(motion(greys.to(DEVICE)).cpu().numpy(), whole, 40, 0.5)
 
     ratio = cpu_seconds(lambda: calm_clip(_plain_motion(greys.numpy()), whole, 40, 0.5), 5) / cpu_seconds(batched, 5)
     yield Row("Flow and selection", "dense Lucas-Kanade, frame by frame, in OpenCV", "2x", f"{ratio:.1f}x", ratio >= 2)

@@ -100,6 +100,9 @@ def cases(make: Inputs) -> dict[str, tuple[Callable[..., list], dict[str, object
     def scoring(command: str, seconds: int) -> list:
         return on_pair(command, seconds, f"checkpoint={checkpoint}", f"run_dir={make.new('run')}")
 
+    def drawing(seconds: int) -> list:
+        return on_video("caricature", make.lasting(seconds), "--always", "--out", make.new("out.mp4"))
+
     def annotating(seconds: int) -> list:
         return [COMMAND, "annotate", "prepare", make.new(), "--split", "all", *make.pair(seconds)]
 
@@ -115,10 +118,7 @@ def cases(make: Inputs) -> dict[str, tuple[Callable[..., list], dict[str, object
         "detect": (lambda shape: on_video("detect", make.tiled(*shape)), shapes),
         "tellframe.detect()": (lambda s: [sys.executable, "-c", _API, make.lasting(s), checkpoint], seconds),
         "detect --report": (lambda s: on_video("detect", make.lasting(s), "--report", make.new("report")), seconds),
-        "caricature": (
-            lambda s: on_video("caricature", make.lasting(s), "--always", "--out", make.new("c.mp4")),
-            seconds,
-        ),
+        "caricature": (drawing, seconds),
         "prepare": (partial(on_pair, "prepare"), pairs),
         "evaluate": (partial(scoring, "evaluate"), pairs),
         "analyze": (partial(scoring, "analyze"), pairs),

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
@@ -22,11 +22,11 @@ from tellframe.datamodules.faces.pool import available_cores, fill
 from tellframe.datamodules.faces.store import FaceStore, Job, Stored
 from tellframe.datamodules.index import SPLITS, Video, complete_splits, without_later_originals
 from tellframe.datamodules.maps import MAP_SOURCES, annotation_file
-from tellframe.datamodules.people import forged_tracks, labelled_rows
 from tellframe.datamodules.perturb import Perturbation
 from tellframe.datamodules.recipe import Recipe
 from tellframe.datamodules.sampler import BalancedSampler
-from tellframe.datamodules.selection import SELECTIONS, candidates, long_stretches
+from tellframe.datamodules.selection import SELECTIONS
+from tellframe.datamodules.training_rows import TrainingRows
 
 log = logging.getLogger(__name__)
 
@@ -76,13 +76,15 @@ class VideoDataModule(LightningDataModule):
         check_choice("data.selection", self.selection, SELECTIONS)
         for source in self.maps:
             check_choice("data.maps", source, MAP_SOURCES)
-        if self.annotations and not Path(self.annotations).is_dir():
+        self.annotations = Path(str(self.annotations)).expanduser() if self.annotations else None
+        if self.annotations and not self.annotations.is_dir():
             raise DatasetError(f"No folder at {self.annotations}. Set data.annotations to the exported maps.")
         if min(self.batch_size, self.clip_length) < 1 or not (0 <= self.self_blend <= 1 and 0 < self.held_out < 1):
             raise TellframeError(
                 "data.batch_size and data.clip_length must be at least 1, and data.self_blend and data.held_out "
                 "must be between 0 and 1."
             )
+        self.device = "cuda" if torch.cuda.is_available() else "cpu"  # for flow, while the store is filled
         self.window = 1  # frames that the detector needs for one decision
         self.strangers = False  # whether chunks also carry a window from another video
         self.sources: dict[str, list[Source]] = {}
@@ -129,14 +131,13 @@ class VideoDataModule(LightningDataModule):
         )
 
     def fill_store(self, videos: list[Video], training: bool) -> list[Stored]:
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-        done = iter(fill(self.store, [self._job(v, training) for v in videos if v.present], self.workers, device))
+        done = iter(fill(self.store, [self._job(v, training) for v in videos if v.present], self.workers, self.device))
         missing = Stored(Entry(self.store.folder, "missing", "there is no such file"))
         stored = [next(done) if video.present else missing for video in videos]
         # Telling which of several people is forged takes the original or the mask.
         crowded = [i for i, video in enumerate(videos) if training and video.label and stored[i].entry.track_count > 1]
         jobs = [Job(videos[i].footage, videos[i].original, videos[i].mask) for i in crowded]
-        for i, found in zip(crowded, fill(self.store, jobs, self.workers, device), strict=True):
+        for i, found in zip(crowded, fill(self.store, jobs, self.workers, self.device), strict=True):
             stored[i] = found
         return stored
 
@@ -145,31 +146,9 @@ class VideoDataModule(LightningDataModule):
         """Frames in a training clip."""
         return self.window if self.window > 1 else self.clip_length
 
-    def _training_tracks(self, video: Video, stored: Stored) -> list[int]:
-        if video.label and not self.recipe.faces.whole_frame:  # whole-frame tracks are shots, and not people
-            return forged_tracks(stored, video)
-        return list(range(stored.entry.track_count))
-
-    def _training_runs(self, video: Video, stored: Stored) -> list[tuple[int, range]]:
-        span, runs = self.recipe.span(self.length), []
-        for number in self._training_tracks(video, stored):
-            track = stored.entry.track(number)
-            within = labelled_rows(video, track)
-            if self._pairs(stored) and stored.original:
-                within = [range(rows.start, min(rows.stop, stored.original.rows[number])) for rows in within]
-            stretches = long_stretches(track, span, within)
-            runs += [(number, rows) for rows in candidates(track, stretches, span, self.selection, self.zeta)]
-        return runs
-
-    def _why_unused(self, source: Source) -> str:
-        video, stored = source.video, source.stored
-        if stored.entry.status != "ok":
-            return stored.entry.status
-        crowded = video.split == "train" and not self._training_tracks(video, stored)
-        return "fakes with several faces or shots" if crowded else "too_brief"
-
-    def _pairs(self, stored: Stored) -> bool:
-        return self.paired and stored.original is not None and any(stored.original.rows)
+    @property
+    def _rows(self) -> TrainingRows:
+        return TrainingRows(self.recipe, self.length, self.selection, self.paired)
 
     def _load(self, split: str) -> list[Source]:
         training = split == "train"
@@ -177,10 +156,10 @@ class VideoDataModule(LightningDataModule):
         sources = []
         for video, stored in zip(videos, self.fill_store(videos, training), strict=True):
             if training:
-                runs = self._training_runs(video, stored)
+                runs = self._rows.runs(video, stored)
             else:
                 runs = runs_to_score(stored, self.recipe, self.window, self.length)
-            annotation = annotation_file(Path(self.annotations), video.name) if self.annotations else None
+            annotation = annotation_file(self.annotations, video.name) if self.annotations else None
             sources.append(Source(video, stored, runs, self.maps, annotation))
         return sources
 
@@ -191,7 +170,7 @@ class VideoDataModule(LightningDataModule):
                 continue
             sources = self._load(split)
             usable = Counter(source.video.label for source in sources if source.runs)
-            left_out = Counter(self._why_unused(s) for s in sources if s.video.present and not s.runs)
+            left_out = Counter(self._rows.why_unused(s) for s in sources if s.video.present and not s.runs)
             reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items())
             summary = f"{usable[0]} real and {usable[1]} fake videos" + (f" (left out: {reasons})" if reasons else "")
             log.info(f"{split}: {summary}")
@@ -203,7 +182,7 @@ class VideoDataModule(LightningDataModule):
                 )
             if split == "val" and not usable[1]:
                 log.info("val: self-blended copies of the real videos stand in for fakes")
-                sources += [replace(s, video=replace(s.video, label=1), self_blend=True) for s in sources]
+                sources += [source.self_blended() for source in sources if source.runs]
             if split == "train" and self.maps:
                 self._check_maps(sources)
             self.sources[split] = sources
@@ -227,7 +206,7 @@ class VideoDataModule(LightningDataModule):
         sampler = BalancedSampler(
             reals=[i for i, source in enumerate(sources) if not source.video.label],
             fakes=[i for i, source in enumerate(sources) if source.video.label],
-            with_original=frozenset(i for i, source in enumerate(sources) if self._pairs(source.stored)),
+            with_original=frozenset(i for i, source in enumerate(sources) if self._rows.pairs(source.stored)),
             self_blend=self.self_blend,
             clips=self.clips_per_epoch or len(sources),
             batch_size=self.batch_size,

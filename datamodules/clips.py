@@ -1,7 +1,7 @@
 """Reads clips from the store: drawn ones for training, and every chunk in order for scoring."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import torch
 from torch.utils.data import Dataset
 
 from tellframe.datamodules.batch import Chunk, ClipBatch
+from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.faces.crops import read_crops
 from tellframe.datamodules.faces.store import Stored
 from tellframe.datamodules.index import Video
@@ -18,7 +19,18 @@ from tellframe.datamodules.recipe import Recipe
 from tellframe.datamodules.sampler import Draw
 from tellframe.datamodules.selection import draw
 
-CHUNK_FRAMES = 32
+_CHUNK_FRAMES = 32
+
+
+def chunks(run: range) -> Iterator[tuple[range, bool]]:
+    """A run's rows, a few at a time, and whether they continue earlier ones."""
+    return ((run[start : start + _CHUNK_FRAMES], start > 0) for start in range(0, len(run), _CHUNK_FRAMES))
+
+
+def each_crop(folder: Path, run: range) -> Iterator[np.ndarray]:
+    """(H, W, 3) crops, of which only a chunk is held."""
+    for rows, _ in chunks(run):
+        yield from read_crops(folder, rows).permute(0, 2, 3, 1).numpy()
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,11 @@ class Source:
     map_sources: Sequence[str] = ()
     annotation: Path | None = None
     self_blend: bool = False  # a real video that stands in for a fake
+
+    def self_blended(self) -> "Source":
+        return replace(
+            self, video=replace(self.video, name=f"{self.video.name} (self-blended)", label=1), self_blend=True
+        )
 
     def read(self, number: int, rows: range, seed: int = 0, kind: str = "itself") -> ClipBatch:
         """A batch of one clip."""
@@ -87,12 +104,14 @@ class ScoringChunks(Dataset[Chunk]):
 
     def __init__(self, sources: list[Source], wanted: Sequence[int], strangers: int = 0) -> None:
         self.sources, self.strangers = sources, strangers
-        self.scorable = [video for video, source in enumerate(sources) if source.runs]
+        self.scorable = [source for source in sources if source.runs]
+        if strangers and len({source.video.group for source in self.scorable}) < 2:
+            raise DatasetError("control=other_source needs scorable videos from at least two sources.")
         self.pieces = [
-            _Piece(video, track, rows[start : start + CHUNK_FRAMES], start > 0)
+            _Piece(video, track, *chunk)
             for video in wanted
-            for track, rows in sources[video].runs
-            for start in range(0, len(rows), CHUNK_FRAMES)
+            for track, run in sources[video].runs
+            for chunk in chunks(run)
         ]
 
     def __len__(self) -> int:
@@ -102,8 +121,9 @@ class ScoringChunks(Dataset[Chunk]):
         piece = self.pieces[index]
         source, stranger = self.sources[piece.video], None
         if self.strangers:
-            others = [v for v in self.scorable if self.sources[v].video.group != source.video.group]
-            other = self.sources[np.random.default_rng(piece.video).choice(others)]
+            other, rng = source, np.random.default_rng(piece.video)
+            while other.video.group == source.video.group:
+                other = self.scorable[rng.integers(len(self.scorable))]
             stranger = other.read(other.runs[0][0], other.runs[0][1][: self.strangers]).frames[0]
         clip = source.read(piece.track, piece.rows, seed=piece.video)
         return Chunk(piece.video, piece.track, list(piece.rows), piece.continues, clip, stranger)

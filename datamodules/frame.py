@@ -42,7 +42,7 @@ def sample(image: np.ndarray, matrix: np.ndarray, size: tuple[int, int], cubic: 
 
 
 @cache
-def _yuv_to_rgb(colorspace: int, full_range: bool) -> np.ndarray:
+def yuv_to_rgb(colorspace: int, full_range: bool) -> np.ndarray:
     kr, kb = _LUMA_WEIGHTS.get(colorspace, _BT601)
     kg = 1 - kr - kb
     mix = np.array([[1, 0, 2 - 2 * kr], [1, (2 * kb - 2) * kb / kg, (2 * kr - 2) * kr / kg], [1, 2 - 2 * kb, 0]])
@@ -74,7 +74,7 @@ class Frame:
             np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)[:, : plane.width]
             for plane in picture.planes
         ]
-        return planes, _yuv_to_rgb(self._picture.colorspace, full_range)
+        return planes, yuv_to_rgb(self._picture.colorspace, full_range)
 
     def _to_plane(self, plane: np.ndarray) -> np.ndarray:
         return affine(plane.shape[1], plane.shape[0]) @ self._turn @ affine(1 / self.width, 1 / self.height)

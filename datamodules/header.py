@@ -5,9 +5,8 @@ from typing import NamedTuple
 import av
 
 from tellframe.datamodules.archives import SequenceReader
-from tellframe.datamodules.errors import VideoError
 from tellframe.datamodules.index import Footage, ImageSequence, Splice
-from tellframe.datamodules.video import open_local
+from tellframe.datamodules.video import main_stream, open_local
 
 
 class Header(NamedTuple):
@@ -25,9 +24,7 @@ def read_header(footage: Footage) -> Header:
         bit_rate = 8 * footage.size_bytes / footage.images * reader.fps
         return Header(first.width, first.height, reader.fps, footage.images, bit_rate)
     with open_local(footage.original if isinstance(footage, Splice) else footage) as container:
-        if not container.streams.video or container.streams.video[0].codec_context is None:
-            raise VideoError("no_video", "the file has no video stream")
-        stream = container.streams.video[0]
+        stream = main_stream(container)
         fps = float(stream.guessed_rate or 25)
         frames = stream.frames or round((container.duration or 0) / av.time_base * fps)
         return Header(stream.width, stream.height, fps, frames, stream.bit_rate or container.bit_rate or 0)

@@ -31,7 +31,7 @@ def _evidence(stored: Stored, number: int, forged: np.ndarray) -> float:
     return float(shown[..., quarter:-quarter, quarter:-quarter].float().mean())
 
 
-def forged_tracks(stored: Stored, video: Video | None = None) -> list[int]:
+def forged_tracks(stored: Stored, video: Video) -> list[int]:
     """The tracks of a fake video that are known to be forged.
 
     With several tracks, the mask or the original tells. With neither, only one that dwarfs the rest is known.
@@ -40,10 +40,7 @@ def forged_tracks(stored: Stored, video: Video | None = None) -> list[int]:
         return list(range(stored.entry.track_count))
     if not (stored.mask or stored.original):
         lengths = [len(stored.entry.track(number).frames) for number in range(stored.entry.track_count)]
-        return [number for number, length in enumerate(lengths) if length >= _DOMINANT * sum(lengths)]
+        return np.flatnonzero(np.array(lengths) >= _DOMINANT * sum(lengths)).tolist()
     times = (stored.entry.track(number).times_s for number in range(stored.entry.track_count))
-    evidence = [
-        _evidence(stored, number, forged_at(video, times_s) if video else np.ones(len(times_s), bool))
-        for number, times_s in enumerate(times)
-    ]
-    return [number for number, value in enumerate(evidence) if value > max(_SHARE_OF_STRONGEST * max(evidence), 0.1)]
+    evidence = [_evidence(stored, number, forged_at(video, times_s)) for number, times_s in enumerate(times)]
+    return np.flatnonzero(np.array(evidence) > max(_SHARE_OF_STRONGEST * max(evidence), 0.1)).tolist()

@@ -5,10 +5,10 @@ from typing import Self
 import cv2
 import numpy as np
 
-from tellframe.datamodules.frame import Frame, affine, sample
+from tellframe.datamodules.frame import Frame, affine, sample, yuv_to_rgb
 
+_JPEG = 6  # FFmpeg's number for its colour space
 Planes = list[np.ndarray]  # Y, Cb and Cr as uint8. The last two may be smaller.
-_JPEG_TO_RGB = np.array([[1, 0, 1.402, -179.456], [1, -0.344136, -0.714136, 135.459], [1, 1.772, 0, -226.816]])
 
 
 class EditedFrame(Frame):
@@ -19,7 +19,7 @@ class EditedFrame(Frame):
         planes, to_rgb = frame._planes
         if to_rgb is None:
             y, cr, cb = cv2.split(cv2.cvtColor(planes[0], cv2.COLOR_RGB2YCrCb))
-            planes, to_rgb = [y, cb, cr], _JPEG_TO_RGB
+            planes, to_rgb = [y, cb, cr], yuv_to_rgb(_JPEG, full_range=True)
         self._to_rgb = to_rgb
         self.black = 16 if to_rgb[0, 0] > 1.01 else 0  # the Y of black: 0 in full-range video
         self.set_planes(planes)

@@ -75,13 +75,19 @@ def _as_shown(picture: av.VideoFrame, pixel_aspect: Fraction | None) -> tuple[tu
     return size, affine(1, 1, 0.5, 0.5) @ turn @ affine(1, 1, -0.5, -0.5)
 
 
-def video_stream(container: InputContainer) -> av.VideoStream:
+def main_stream(container: InputContainer) -> av.VideoStream:
+    """The first video stream that is not cover art."""
     streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not streams:
         raise VideoError("no_video", "the file has no video stream")
-    stream = streams[0]
-    if stream.codec_context is None:
+    if streams[0].codec_context is None:
         raise VideoError("unreadable", "the video's codec is not known")
+    return streams[0]
+
+
+def video_stream(container: InputContainer) -> av.VideoStream:
+    """The main stream, within the limits and ready to decode."""
+    stream = main_stream(container)
     _check_limits(stream.width, stream.height, (container.duration or 0) / av.time_base)
     stream.thread_count = 1  # videos are read in parallel, one to a process
     stream.codec_context.options = {"max_pixels": str(MAX_SIDE_PX**2)}

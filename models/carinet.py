@@ -33,7 +33,7 @@ class CariNet(FrameClassifier):
         self.weights = {"kl": kl_weight, "cc": cc_weight, "l1": l1_weight}
         self.learns_maps = isinstance(attention, ArtifactAttention) and not attention_from
         if attention_from:
-            self._reuse_attention(Path(attention_from))
+            self._reuse_attention(Path(attention_from).expanduser())
 
     def _reuse_attention(self, checkpoint: Path) -> None:
         prefix = "network.attention."

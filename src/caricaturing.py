@@ -64,11 +64,10 @@ class _Stretch:
         return soft_gate(cv2.resize(early + (late - early) * (place - before), (FACE_PX, FACE_PX)))
 
     def _heat(self, rows: range) -> np.ndarray:
-        network, recipe = self.checkpoint.network, self.checkpoint.recipe
-        crops = read_crops(self.track.folder, rows).to(next(network.parameters()).device)
+        network, crops = self.checkpoint.network, read_crops(self.track.folder, rows)
         # A stretch that is shorter than the detector's window is played back and forth to fill one.
         order = np.pad(np.arange(len(rows)), (0, max(network.window - len(rows), 0)), mode="reflect")
-        return heat_maps(network, recipe.view(crops[order.tolist()] / 255))[: len(rows), 0].cpu().numpy()
+        return heat_maps(network, self.checkpoint.view(crops[order.tolist()]))[: len(rows), 0].cpu().numpy()
 
 
 def _as_batch(picture: np.ndarray) -> torch.Tensor:
@@ -139,7 +138,6 @@ def write_caricature(
     tracks: Collection[int],
     alpha: float = 10,
     side_by_side: bool = False,
-    max_height: int | None = None,
     magnifier: Magnifier | None = None,
 ) -> None:
     """The whole video as an MP4, with the original on the left if `side_by_side`. Use it inside `examine`."""
@@ -150,4 +148,4 @@ def write_caricature(
 
     check_not_input(out, examination.video)
     with replacing(out) as draft:
-        rewrite_video(examination.video, draft, edit, max_height)
+        rewrite_video(examination.video, draft, edit)

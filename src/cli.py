@@ -57,6 +57,6 @@ def main() -> None:
     command = parser.parse_args(sys.argv[1:2] or ["--help"]).command
     with as_command():
         module = importlib.import_module(f"tellframe.{COMMANDS[command][0]}")
-        # Lightning starts further ranks from sys.argv, which must therefore run the command by itself.
+        # Hydra and each command's parser read sys.argv, and must not see the command's name.
         sys.argv[:2] = [str(module.__file__)]
         module.main()

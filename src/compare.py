@@ -1,7 +1,6 @@
 """`tellframe compare`: a paired test of two runs on the videos that both scored."""
 
 import argparse
-import csv
 import json
 import logging
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tellframe.analysis.tables import markdown
+from tellframe.analysis.tables import markdown, read_csv
 from tellframe.datamodules.errors import TellframeError
 
 log = logging.getLogger(__name__)
@@ -29,8 +28,7 @@ def read_run(folder: Path, split: str) -> Run:
         raise TellframeError(f"{folder} is not a finished run: it needs {file.name} and metrics.json.")
     try:
         cut = json.loads((folder / "metrics.json").read_bytes())[f"{split}/threshold"]
-        with file.open(newline="", encoding="utf-8") as lines:
-            rows = [row for row in csv.DictReader(lines) if row["p_fake"]]
+        rows = [row for row in read_csv(file) if row["p_fake"]]
         logits = {row["video"]: float(row["logit"]) for row in rows}
         called_real = [logits[row["video"]] for row in rows if float(row["p_fake"]) <= cut]
         videos = {row["video"]: (int(row["label"]), row["group"]) for row in rows}

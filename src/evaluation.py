@@ -15,7 +15,7 @@ from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.datamodules.faces.store import sha256
 from tellframe.datamodules.memory import reuse_freed_memory
-from tellframe.hardware import uses_cuda
+from tellframe.hardware import device_of
 from tellframe.models.detector import Detector
 from tellframe.models.windows import CONTROLS
 from tellframe.ranks import on_every_rank
@@ -31,6 +31,7 @@ TASKS = ("score", "attack", "timing")
 def _open(config: DictConfig, typed: Collection[str]) -> tuple[Checkpoint, VideoDataModule, RunFolder]:
     checkpoint = load_checkpoint(config.checkpoint)
     data = data_to_test(config, checkpoint, typed)
+    data.device = device_of(config.trainer.accelerator)
     run = RunFolder(config, {"videos": fingerprint(data.splits["test"]), "checkpoint": sha256(checkpoint.path)})
     return replace(checkpoint, recipe=data.recipe, clip_length=data.length), data, run
 
@@ -53,7 +54,7 @@ def _score(config: DictConfig, typed: Collection[str]) -> dict[str, Any]:
 def _probe(config: DictConfig, typed: Collection[str]) -> dict[str, Any]:
     """The attack or the timing, on one device."""
     checkpoint, data, run = _open(config, typed)
-    checkpoint.network.to("cuda" if uses_cuda(config.trainer.accelerator) else "cpu")
+    checkpoint.network.to(data.device)
     reuse_freed_memory()
     run.write_config()
     if config.task == "attack":

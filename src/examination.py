@@ -11,7 +11,7 @@ import torch
 
 from tellframe.analysis.pooling import Timeline
 from tellframe.checkpoint import Checkpoint
-from tellframe.datamodules.clips import CHUNK_FRAMES, runs_to_score
+from tellframe.datamodules.clips import chunks, runs_to_score
 from tellframe.datamodules.faces.crops import read_crops
 from tellframe.datamodules.faces.entry import Entry
 from tellframe.datamodules.faces.store import Stored
@@ -34,10 +34,9 @@ def score_stored(checkpoint: Checkpoint, video: Path, stored: Stored) -> Examina
     scorer, scores = WindowScorer(checkpoint.network), VideoScores(stored.entry)
     with frame_progress("Scoring", sum(len(run) for _, run in runs)) as bar:
         for number, run in runs:
-            for start in range(0, len(run), CHUNK_FRAMES):
-                rows = run[start : start + CHUNK_FRAMES]
+            for rows, continues in chunks(run):
                 crops = read_crops(stored.entry.track(number).folder, rows)
-                scores.add(number, *scorer.feed(checkpoint.view(crops), list(rows), start > 0))
+                scores.add(number, *scorer.feed(checkpoint.view(crops), list(rows), continues))
                 bar.update(len(rows))
     return Examination(video, stored.entry, scores.timelines())
 

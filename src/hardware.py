@@ -7,6 +7,10 @@ def uses_cuda(accelerator: str) -> bool:
     return accelerator != "cpu" and torch.cuda.is_available()
 
 
+def device_of(accelerator: str) -> str:
+    return "cuda" if uses_cuda(accelerator) else "cpu"
+
+
 def fastest_precision(accelerator: str) -> str:
     """bfloat16 where the hardware has it. Elsewhere it is emulated, and slower than full precision."""
     if uses_cuda(accelerator):

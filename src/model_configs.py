@@ -4,20 +4,10 @@ from collections.abc import Sequence
 from importlib import resources
 
 import hydra
-from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
-from tellframe.configuration import build, leaves, plain
-from tellframe.datamodules.errors import TellframeError
+from tellframe.configuration import build, compose, leaves, plain
 from tellframe.models.network import Network
-
-
-def _compose(name: str, settings: Sequence[str] = ()) -> DictConfig:
-    try:
-        with hydra.initialize_config_module("tellframe.configs", version_base="1.3"):
-            return hydra.compose("train", [f"model={name}", *settings])
-    except HydraException as error:
-        raise TellframeError(f"{name}: {str(error).splitlines()[0]}") from None
 
 
 def model_names() -> list[str]:
@@ -26,12 +16,12 @@ def model_names() -> list[str]:
 
 
 def is_detector(name: str) -> bool:
-    return issubclass(hydra.utils.get_class(_compose(name).model._target_), Network)
+    return issubclass(hydra.utils.get_class(compose("train", [f"model={name}"]).model._target_), Network)
 
 
 def untrained(name: str, settings: Sequence[str] = ()) -> tuple[Network, DictConfig]:
     """A detector with random weights, in eval mode, and the training config that it came from."""
-    config = _compose(name, settings)
+    config = compose("train", [f"model={name}", *settings])
     for key, _ in leaves(plain(config.model)):
         if key.rpartition(".")[2] == "pretrained":
             OmegaConf.update(config.model, key, False)

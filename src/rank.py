@@ -15,7 +15,7 @@ from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.run_folder import identity, read_record
 from tellframe.sweep_file import check_validation
 
-_LOWER_IS_BETTER = re.compile(r"loss|_eer|_kl|_ece|brier")
+_LOWER_IS_BETTER = re.compile(r"loss|_eer|_kl")
 _AUC = ("val/video_auc", "val/video_auc_low", "val/video_auc_high", "val/videos")
 
 

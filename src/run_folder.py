@@ -34,18 +34,16 @@ def digest(value: object) -> str:
 
 
 def fingerprint(videos: list[Video]) -> str:
-    """Changes when a video is added, removed, relabelled, or replaced by one of another size."""
-    facts = [
-        (v.name, v.label, v.split, v.group, v.segments, v.path.is_file() and v.path.stat().st_size) for v in videos
-    ]
-    return digest(facts)[:16]
+    """Changes when a video is added, removed, relabelled or resized, or gains an original or a mask."""
+    facts = [(v.name, v.label, v.split, v.group, v.segments, bool(v.original), bool(v.mask)) for v in videos]
+    return digest([facts, [v.path.is_file() and v.path.stat().st_size for v in videos]])[:16]
 
 
 def training_inputs(data: "VideoDataModule") -> dict[str, str]:
     """Fingerprints of what training reads. With more painted maps, it is another run."""
     inputs = {"videos": fingerprint(data.listed)}
     if data.annotations:
-        files = sorted(Path(data.annotations).rglob("*.npz"))
+        files = sorted(data.annotations.rglob("*.npz"))
         inputs["annotations"] = digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])[:16]
     return inputs
 

@@ -10,6 +10,8 @@ from tellframe.datamodules.faces.entry import Entry, Track
 from tellframe.datamodules.faces.geometry import box_side
 from tellframe.datamodules.faces.quality import frame_weights
 
+BRIEF_S = 0.5  # a face in view for less gets no verdict
+
 
 class VideoScores:
     def __init__(self, entry: Entry) -> None:
@@ -47,6 +49,15 @@ def forged_segments(
         stop = track.stretches[np.searchsorted(track.stretches[:, 1], rows[-1], side="right"), 1]
         segments.append((slice(rows[0], min(rows[-1] + frame_step, stop)), float(logit)))
     return segments
+
+
+def why_unfit(track: Track, timeline: Timeline, in_view_s: float) -> str:
+    """Why a scored face is too poor to judge, if so."""
+    if not timeline.clear:
+        sharpness, sides = track.sharpness[timeline.rows], box_side(track.points[timeline.rows])
+        small = frame_weights(np.ones_like(sharpness), sides).mean() <= frame_weights(sharpness, sides * np.inf).mean()
+        return f"too small to judge ({np.median(sides):.0f} px)" if small else "too blurred to judge"
+    return f"too brief to judge ({in_view_s:.1f} s)" if in_view_s < BRIEF_S else ""
 
 
 def why_unscored(entry: Entry, span: int) -> tuple[str, str]:

@@ -7,7 +7,6 @@ from time import perf_counter
 
 import torch
 
-from tellframe.attack import small_greys
 from tellframe.checkpoint import Checkpoint
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError
@@ -16,6 +15,7 @@ from tellframe.datamodules.faces.store import Job
 from tellframe.datamodules.flow import motion
 from tellframe.datamodules.selection import candidates, long_stretches
 from tellframe.examination import score_stored
+from tellframe.splicing import small_greys
 
 
 def time_phases(checkpoint: Checkpoint, data: VideoDataModule) -> dict[str, float]:
@@ -26,14 +26,15 @@ def time_phases(checkpoint: Checkpoint, data: VideoDataModule) -> dict[str, floa
     span, seconds = checkpoint.recipe.span(checkpoint.clip_length), dict.fromkeys(("selection", "testing"), 0.0)
     with TemporaryDirectory(prefix="tellframe-") as folder:
         started = perf_counter()
-        found = fill(replace(data.store, root=Path(folder)), [Job(video.footage) for video in videos], data.workers)
+        found = fill(
+            replace(data.store, root=Path(folder)), [Job(video.footage) for video in videos], data.workers, data.device
+        )
         seconds["extraction"] = perf_counter() - started
         for video, stored in zip(videos, found, strict=True):
             for track in stored.entry.tracks:
                 greys = torch.from_numpy(small_greys(track.folder, len(track.frames))[0])
                 started = perf_counter()
-                for start in range(0, len(greys) - 1, 32):
-                    motion(greys[start : start + 33] / 255)
+                motion(greys.to(data.device) / 255).cpu()
                 candidates(track, long_stretches(track, span), span, "adaptive", checkpoint.recipe.zeta)
                 seconds["selection"] += perf_counter() - started
             started = perf_counter()

@@ -61,6 +61,8 @@ def layout(config: DictConfig) -> tuple[int, int, bool]:
 def make_trainer(config: DictConfig, run: RunFolder, callbacks: list[Callback]) -> Trainer:
     check_options("trainer", config.trainer, Trainer)
     options: dict[str, Any] = plain(config.trainer)
+    if "callbacks" in options:
+        raise TellframeError("trainer.callbacks cannot be set: tellframe chooses the callbacks.")
     if options["precision"] == "auto":
         options["precision"] = fastest_precision(options["accelerator"])
     if options.get("log_every_n_steps") == "auto":

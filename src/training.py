@@ -19,6 +19,7 @@ from tellframe.cluster import rank
 from tellframe.configuration import build, check_options, plain
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import TellframeError, check_choice
+from tellframe.hardware import device_of
 from tellframe.models.detector import SCHEDULES, Detector, Optimisation
 from tellframe.ranks import on_every_rank
 from tellframe.results import finish, run_test, show, write_predictions
@@ -62,7 +63,7 @@ def _return_to_best(trainer: Trainer, detector: Detector, data: VideoDataModule,
 
 def _train_detector(config: DictConfig, data: VideoDataModule, run: RunFolder) -> dict[str, Any]:
     detector = Detector(build(config, "model"), _optimisation(config))
-    data.window = detector.network.window
+    data.window, data.device = detector.network.window, device_of(config.trainer.accelerator)
     measures, keeper = Measures(data), Keeper(run, config.monitor.metric, config.monitor.mode)
     metrics = measures.detection
     trainer = make_trainer(config, run, [*measures.callbacks, CheckpointCard(plain(config.model), metrics), keeper])

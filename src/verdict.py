@@ -6,17 +6,15 @@ from typing import Literal
 import numpy as np
 
 from tellframe.analysis.error_rates import Threshold, describe_threshold
-from tellframe.analysis.pooling import CLEAR, Timeline, chance_allowance, track_logits, video_logit
+from tellframe.analysis.pooling import CLEAR, chance_allowance, track_logits, video_logit
 from tellframe.checkpoint import Checkpoint, TrainedOn
 from tellframe.datamodules.demo.dataset import is_generated
 from tellframe.datamodules.faces.entry import Track
 from tellframe.datamodules.faces.geometry import box_side
-from tellframe.datamodules.faces.quality import frame_weights
 from tellframe.examination import Examination
-from tellframe.scoring import forged_segments, why_unscored
+from tellframe.scoring import BRIEF_S, forged_segments, why_unfit, why_unscored
 
 DETECTION_FORMAT = 1
-BRIEF_S = 0.5  # a face in view for less gets no verdict
 _MOSTLY = 0.8  # a smaller judged share of a video or a face is named in the reason
 _DISCOUNTED = "above the threshold, but by no more than chance explains in a video with this much to score"
 _LISTED = 3  # stretches or faces that a reason spells out
@@ -87,15 +85,6 @@ def _distrust(checkpoint: Checkpoint, examination: Examination) -> str:
     return ""
 
 
-def _flaw(track: Track, timeline: Timeline, in_view_s: float) -> str:
-    """Why a scored face is too poor to judge, if so."""
-    if not timeline.clear:
-        sharpness, sides = track.sharpness[timeline.rows], box_side(track.points[timeline.rows])
-        small = frame_weights(np.ones_like(sharpness), sides).mean() <= frame_weights(sharpness, sides * np.inf).mean()
-        return f"too small to judge ({np.median(sides):.0f} px)" if small else "too blurred to judge"
-    return f"too brief to judge ({in_view_s:.1f} s)" if in_view_s < BRIEF_S else ""
-
-
 def _faces(checkpoint: Checkpoint, examination: Examination, distrust: str) -> list[Face]:
     entry, timelines, fit = examination.entry, examination.timelines, checkpoint.calibration
     frame_s = entry.length_s / entry.frames
@@ -111,7 +100,7 @@ def _faces(checkpoint: Checkpoint, examination: Examination, distrust: str) -> l
         if number not in scored:
             return Face(number, "inconclusive", "too brief for this detector", *times, 0.0, face_px)
         timeline, logit = scored[number]
-        flagged, flaw = logit > fit.threshold, _flaw(track, timeline, in_view_s)
+        flagged, flaw = logit > fit.threshold, why_unfit(track, timeline, in_view_s)
         discounted = not flagged and np.average(timeline.logits, weights=timeline.weights) > fit.threshold
         doubt = flaw or distrust or (_DISCOUNTED if discounted else "")
         verdict: Verdict = "inconclusive" if doubt else "fake" if flagged else "real"

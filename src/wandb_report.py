@@ -1,6 +1,5 @@
 """What a finished run adds to W&B: ROC curves, score distributions, a row for each video, and the uploads asked for."""
 
-import csv
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import torch
 import wandb
 from torchmetrics.functional.classification import binary_roc
 
+from tellframe.analysis.tables import read_csv
 from tellframe.datamodules.clips import Source
 from tellframe.datamodules.faces.crops import part_file, read_crops
 from tellframe.run_folder import RunFolder
@@ -48,7 +48,7 @@ def _worst(rows: list[dict[str, Any]], sources: Sequence[Source], uploads: Colle
     by_name = {source.video.name: source for source in sources}
     kinds, cells = [kind for kind in ("faces", "videos") if kind in uploads], []
     for row in sorted(rows, key=lambda row: -abs(row["label"] - row["p_fake"]))[:_WORST]:
-        source = by_name.get(row["video"]) or by_name[row["video"][1:]]  # the CSV guards formulas with an apostrophe
+        source = by_name[row["video"]]
         number, run = source.runs[0]
         crops = source.stored.entry.track(number).folder
         media: list[Any] = []
@@ -65,11 +65,10 @@ def report(opened: Any, run: RunFolder, sources: Mapping[str, Sequence[Source]],
     for split, file in run.predictions.items():
         if not file.is_file():
             continue
-        with file.open(encoding="utf-8", newline="") as lines:
-            rows: list[dict[str, Any]] = [
-                row | {"label": int(row["label"]), "p_fake": float(row["p_fake"]) if row["p_fake"] else None}
-                for row in csv.DictReader(lines)
-            ]
+        rows: list[dict[str, Any]] = [
+            row | {"label": int(row["label"]), "p_fake": float(row["p_fake"]) if row["p_fake"] else None}
+            for row in read_csv(file)
+        ]
         cells = [[row.get(name) for name in _COLUMNS] for row in rows]
         logged: dict[str, Any] = {f"{split}/predictions": wandb.Table(columns=list(_COLUMNS), data=cells)}
         if scored := [row for row in rows if row["p_fake"] is not None]:

@@ -12,6 +12,7 @@ from tellframe.datamodules.demo.actor import Actor
 from tellframe.datamodules.demo.filming import forge
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.store import FaceStore, Job
+from tellframe.datamodules.index import Video
 from tellframe.datamodules.people import forged_tracks
 from tellframe.datamodules.recipe import Recipe
 from tellframe.datamodules.sampler import BalancedSampler
@@ -98,8 +99,9 @@ def test_only_the_forged_one_of_two_people_counts_as_fake(tmp_path):
     job = Job(write_video(tmp_path / "fake.mp4", fake), write_video(tmp_path / "real.mp4", padded))
     store = FaceStore(tmp_path / "store", FaceSettings(size=64))
     stored = store.add(job)
-    assert [stored.entry.tracks[number].points[0, 0, 0] > 200 for number in forged_tracks(stored)] == [True]
-    assert forged_tracks(store.add(Job(job.video))) == []
+    video = Video("fake", job.video, 1, "source")
+    assert [stored.entry.tracks[number].points[0, 0, 0] > 200 for number in forged_tracks(stored, video)] == [True]
+    assert forged_tracks(store.add(Job(job.video)), video) == []
 
 
 def test_a_test_video_is_never_paired_into_training(mini, tmp_path):

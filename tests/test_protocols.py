@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from tellframe.analysis.pooling import video_logit
-from tellframe.attack import Splicer, attack_video
+from tellframe.attack import attack_video
 from tellframe.callbacks.temporal import reported_stretches
 from tellframe.checkpoint import load_checkpoint
 from tellframe.datamodules.errors import TellframeError
@@ -16,6 +16,7 @@ from tellframe.datamodules.faces.store import Job
 from tellframe.datamodules.splice import spliced
 from tellframe.examination import score_stored
 from tellframe.interpretation import analyze
+from tellframe.splicing import Splicer
 from tellframe.testing_data import at_most, data_to_test
 from tellframe.verdict import judge
 from tests.running import compose, evaluate_quickly

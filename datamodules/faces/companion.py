@@ -24,8 +24,8 @@ def _register(frame: Frame, entry: Entry) -> np.ndarray:
 
 def crop_along(frames: Iterable[Frame], entry: Entry, folder: Path, settings: FaceSettings, is_mask: bool) -> list[int]:
     """Write `track<N>/` for each track of `entry`. Returns how many rows of each the video was long enough for."""
-    rows_at = defaultdict(list)
-    for number, track in enumerate(entry.tracks):
+    tracks, rows_at = entry.tracks, defaultdict(list)
+    for number, track in enumerate(tracks):
         for row, index in enumerate(track.frames):
             rows_at[index].append((number, row))
     writers: dict[int, CropWriter] = {}
@@ -37,7 +37,7 @@ def crop_along(frames: Iterable[Frame], entry: Entry, folder: Path, settings: Fa
                 register = stretch if is_mask else _register(frame, entry)
             if row == 0:
                 writers[number] = CropWriter(folder / f"track{number}", settings)
-            matrices = entry.tracks[number].matrices
+            matrices = tracks[number].matrices
             writers[number].write(frame.crop(register @ matrices[row], (settings.size,) * 2, cubic=True))
             rows[number] += 1
             if rows[number] == len(matrices):

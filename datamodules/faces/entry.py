@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, fields
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -53,7 +53,7 @@ class Entry:
         folder = self.folder / f"track{number}"
         return _load_track(folder, (folder / "track.npz").stat().st_ctime_ns)
 
-    @cached_property
+    @property
     def tracks(self) -> list[Track]:
         return [self.track(number) for number in range(self.track_count)]
 

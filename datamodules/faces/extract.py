@@ -19,14 +19,13 @@ from tellframe.datamodules.faces.quality import sharpness
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.tracking import FORGET_AFTER, Faces, follow_faces
 from tellframe.datamodules.faces.whole import whole_frames
-from tellframe.datamodules.flow import FLOW_PX, motion
+from tellframe.datamodules.flow import FLOW_BATCH, FLOW_PX, motion
 from tellframe.datamodules.footage import open_footage
 from tellframe.datamodules.frame import Frame, affine
 from tellframe.datamodules.index import Footage, ImageSequence
 from tellframe.datamodules.perturb import UNPERTURBED, Perturbation
 
 MIN_TRACK_FRAMES = 8  # shorter tracks are mostly false detections
-_FLOW_BATCH = 32
 _CHECK_EVERY, _DOUBT = 16, 0.1  # frames, and O-Net confidence
 
 Watch = Callable[[Iterable[Frame]], Iterator[Frame]]  # passes frames on, and notes that work goes on
@@ -65,7 +64,7 @@ class _TrackWriter:
             self.columns[name].append(value)
         self.change.append(face_change(self.greys[-1], small) if self.greys else 0.0)
         self.greys.append(small)
-        if len(self.greys) > _FLOW_BATCH:
+        if len(self.greys) > FLOW_BATCH:
             self._measure_motion()
 
     def _measure_motion(self) -> None:

@@ -11,17 +11,17 @@ from tellframe.callbacks.metrics import DetectionMetrics
 from tellframe.datamodules.clips import Source
 from tellframe.datamodules.faces.entry import Entry
 from tellframe.datamodules.index import forged_at
-from tellframe.scoring import forged_segments
+from tellframe.scoring import forged_segments, why_unfit
 
 
 def reported_stretches(
     entry: Entry, timelines: list[Timeline], threshold: float, frame_step: int
 ) -> list[tuple[range, float]]:
-    """The frames and the logit of each segment of each flagged track."""
+    """The frames and the logit of each segment of each flagged track that is fit to judge."""
     allowance, reported = chance_allowance(timelines) if timelines else 0.0, []
     for timeline, logit in zip(timelines, track_logits(timelines) if timelines else [], strict=True):
-        if logit > threshold:
-            track = entry.track(timeline.track)
+        track = entry.track(timeline.track)
+        if logit > threshold and not why_unfit(track, timeline, len(track.frames) * entry.length_s / entry.frames):
             for rows, score in forged_segments(track, timeline, threshold, allowance, frame_step):
                 reported.append((range(track.frames[rows][0], track.frames[rows][-1] + 1), score))
     return reported
@@ -30,9 +30,8 @@ def reported_stretches(
 def _locate(source: Source, timelines: list[Timeline], threshold: float, frame_step: int) -> Located:
     entry = source.stored.entry
     # The store keeps the times of frames that show a face. The others lie evenly between them.
-    frames, times_s = np.array([0, entry.frames]), np.array([0, entry.length_s])
-    for timeline in timelines:
-        frames, times_s = np.append(timeline.frames, frames), np.append(timeline.times_s, times_s)
+    frames = np.concatenate([*(timeline.frames for timeline in timelines), [0, entry.frames]])
+    times_s = np.concatenate([*(timeline.times_s for timeline in timelines), [0, entry.length_s]])
     known, first = np.unique(frames, return_index=True)
     forged = forged_at(source.video, np.interp(np.arange(entry.frames), known, times_s[first]))
     return Located(source.video.group, forged, reported_stretches(entry, timelines, threshold, frame_step))
@@ -46,10 +45,10 @@ class TemporalMetrics(Callback):
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not trainer.sanity_checking:
-            known = {name: value for name, value in self.summary("val").items() if value is not None}
-            pl_module.log_dict({name: value for name, value in known.items() if not name.endswith(("_low", "_high"))})
+            measured = self.summary("val", intervals=False)
+            pl_module.log_dict({name: value for name, value in measured.items() if value is not None})
 
-    def summary(self, split: str) -> dict[str, Any]:
+    def summary(self, split: str, intervals: bool = True) -> dict[str, Any]:
         sources, calibration = self.detection.data.sources[split], self.detection.calibration
         if not any(source.video.segments and source.stored.entry.frames for source in sources):
             return {}
@@ -60,7 +59,9 @@ class TemporalMetrics(Callback):
             for number, source in enumerate(sources)
             if source.stored.entry.frames
         ]
-        results: dict[str, Any] = measure_localisation(located) | {"videos": len(located)}
+        results: dict[str, Any] = measure_localisation(located, intervals) | {"videos": len(located)}
         if fakes := [video for video in located if video.forged.any()]:
-            results |= {f"fakes_{k}": v for k, v in measure_localisation(fakes).items() if k.startswith("overlap")}
+            results |= {
+                f"fakes_{k}": v for k, v in measure_localisation(fakes, intervals).items() if k.startswith("overlap")
+            }
         return {f"{split}/temporal_{name}": value for name, value in results.items()}

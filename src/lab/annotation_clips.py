@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from tellframe.analysis.tables import read_csv
 from tellframe.datamodules.base import VideoDataModule
+from tellframe.datamodules.clips import each_crop
 from tellframe.datamodules.errors import TellframeError
-from tellframe.datamodules.faces.crops import read_crops
 from tellframe.datamodules.frame import affine
 from tellframe.datamodules.index import Video
 from tellframe.lab.database import Database
@@ -24,17 +25,15 @@ log = logging.getLogger(__name__)
 def _nearest(fakes: list[Video], table: Path, column: str, target: float) -> list[Video]:
     """The fakes that have a value in `column`, those nearest to `target` first."""
     try:
-        with table.open(encoding="utf-8-sig", newline="") as file:
-            # Our tables put an apostrophe before a name that a spreadsheet would run.
-            values = {row["video"].lstrip("'"): float(row[column]) for row in csv.DictReader(file) if row[column]}
+        values = {row["video"]: float(row[column]) for row in read_csv(table) if row[column]}
     except (KeyError, ValueError, csv.Error):
         raise TellframeError(f"{table} must be a CSV with `video`, and numbers in `{column}`.") from None
-    if not (rated := [video for video in fakes if video.name.lstrip("'") in values]):
+    if not (rated := [video for video in fakes if video.name in values]):
         raise TellframeError(
             f"{table} names none of this split's fakes. Rate the training videos "
             "(`tellframe evaluate split=train`, or `split: train` in a study), or set --split."
         )
-    return sorted(rated, key=lambda video: abs(values[video.name.lstrip("'")] - target))
+    return sorted(rated, key=lambda video: abs(values[video.name] - target))
 
 
 def pick(videos: list[Video], count: int, hardest: Path | None = None, closest: Path | None = None) -> list[Video]:
@@ -51,8 +50,7 @@ def _add(database: Database, footage: Footage, size: int, seconds: float) -> Non
     video, entry, track, rows = footage
     fps = max(1, round(1 / float(np.median(np.diff(footage.times_s)))))
     rows, clip = rows[: max(2, round(min(seconds * fps, len(rows))))], secrets.token_hex(12)
-    chunks = (read_crops(track.folder, rows[start : start + 64]) for start in range(0, len(rows), 64))
-    write_clip(database.clip_file(clip), (f for c in chunks for f in c.permute(0, 2, 3, 1).numpy()), size, fps)
+    write_clip(database.clip_file(clip), each_crop(track.folder, rows), size, fps)
     matrices = affine(1 / entry.width, 1 / entry.height) @ track.matrices[rows] @ affine(size, size)
     geometry = json.dumps(track.frames[rows].tolist()), json.dumps(matrices.tolist())
     facts = clip, video.name, entry.folder.name, len(rows), fps

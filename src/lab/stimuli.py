@@ -3,7 +3,7 @@
 import logging
 import math
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -21,13 +21,12 @@ from tellframe.datamodules.faces.pool import fill
 from tellframe.datamodules.faces.store import FaceStore, Job
 from tellframe.datamodules.footage import open_footage
 from tellframe.datamodules.frame import Frame, affine, sample
+from tellframe.datamodules.rewriter import Edit
 from tellframe.examination import score_stored
 from tellframe.lab.database import Database
 from tellframe.lab.design import Design, Stimulus, Study
 from tellframe.lab.footage import Footage, find_footage, videos_of, write_clip
 from tellframe.verdict import judge
-
-Edit = Callable[[Iterator[Frame]], Iterator[np.ndarray]]
 
 log = logging.getLogger(__name__)
 

@@ -77,6 +77,8 @@ class Jobs:
         self.extras = extras
         if "root" in (ffpp := data.get("ffpp", {})):
             self.data |= {name: {"root": ffpp["root"]} | data.get(name, {}) for name in _INSIDE_FFPP}
+            for name in ("faceshifter", "undercover") if "split_dir" in ffpp else ():
+                self.data[name].setdefault("split_dir", ffpp["split_dir"])
             self.data["deeperforensics"] = {"ffpp_dir": ffpp["root"]} | data.get("deeperforensics", {})
         self._videos: dict[str, dict[str, str] | NotRun] = {}
         self._failed: set[Path] = set()
