@@ -7,6 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+# How far a gate may scale a ViT's keys. Its attention is frozen, and under the full gate it learns nothing.
+_GATE_REACH = 0.1
+
 
 class Encoder(nn.Module):
     """(N, 3, H, W) RGB in 0..1 -> (N, width)."""
@@ -92,7 +95,7 @@ class TimmEncoder(Encoder):
 class ViTEncoder(Encoder):
     """A pretrained timm ViT in which only the LayerNorms are trained, so that it keeps what it knew.
 
-    The code is the class token beside the mean of the patch tokens. A `gate` multiplies the attention's keys.
+    The code is the class token beside the mean of the patch tokens. A `gate` with mean 1 scales the keys a little.
     """
 
     def __init__(self, name: str, size: int, pretrained: bool = True) -> None:
@@ -119,6 +122,7 @@ class ViTEncoder(Encoder):
         prefix = self.body.num_prefix_tokens
         if gate is not None:
             patches = F.adaptive_avg_pool2d(gate, self.body.patch_embed.grid_size).flatten(1)
+            patches = 1 + _GATE_REACH * torch.tanh(patches - 1)
             gate = F.pad(patches, (prefix, 0), value=1.0)[:, None, :, None]  # (N, heads, tokens, channels)
         self._gate = gate
         for block in self.body.blocks:  # on the CPU, the fused kernel's backward pass is the slower one
