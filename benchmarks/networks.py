@@ -22,7 +22,7 @@ from tellframe.datamodules.batch import MAP_PX, ClipBatch
 from tellframe.datamodules.faces.store import FaceStore, Job
 from tellframe.datamodules.memory import reuse_freed_memory
 from tellframe.datamodules.video import VideoReader
-from tellframe.examination import score_stored
+from tellframe.examination import Examination, score_stored
 from tellframe.hardware import fastest_precision
 from tellframe.models.magnifier import load_magnifier
 from tellframe.verdict import judge
@@ -117,10 +117,9 @@ def caricature(videos: list[Path], scratch: Path, file: Path) -> Iterator[Row]:
 
     for number, video in enumerate(videos):
         stored = FaceStore(scratch / f"store{number}", checkpoint.recipe.faces).add(Job(video))
-        drawn = caricature_frames(
-            checkpoint, score_stored(checkpoint, video, stored), [0], iter(VideoReader(video)), 10
-        )
-        ours = cpu_seconds(lambda drawn=drawn: sum(1 for _ in islice(drawn, 64))) / 64
+        drawn = caricature_frames(checkpoint, Examination(video, stored.entry, []), [0], iter(VideoReader(video)), 10)
+        count = min(stored.entry.frames, 160)
+        ours = cpu_seconds(lambda drawn=drawn, count=count: sum(1 for _ in islice(drawn, count))) / count
         faster.append(cpu_seconds(lambda video=video: whole_frames(video, 8)) / 8 / ours)
     mean, words = ratios(faster)
     stage = f"Caricature, {type(checkpoint.network).__name__}"
