@@ -6,6 +6,7 @@ from torch import Tensor
 from tellframe.models.network import Network
 
 CONTROLS = ("shuffled", "other_source")
+_CPU_FRAMES = 8  # the features of more would be large enough for malloc to fetch them from the kernel each time
 
 
 class WindowScorer:
@@ -24,7 +25,8 @@ class WindowScorer:
         self, frames: Tensor, rows: list[int], continues: bool, stranger: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """Rows and fake logits, both (windows, judged), of the windows that these frames complete."""
-        network, codes = self.network, self.network.encode(frames)
+        network, pieces = self.network, [frames] if frames.is_cuda else frames.split(_CPU_FRAMES)
+        codes = torch.cat([network.encode(piece) for piece in pieces])
         self._codes = torch.cat([self._codes, codes]) if continues else codes
         self._rows = [*self._rows, *rows] if continues else list(rows)
         starts = torch.arange(0, max(len(self._rows) - network.window + 1, 0), network.hop)

@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tellframe.cli import set_up_for_examining
 from tellframe.datamodules.errors import TellframeError
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ def main() -> None:
         raise TellframeError(f"--out must name a file that ends in .mp4, not {out}.")
     checkpoint = load_checkpoint(arguments.checkpoint, arguments.device)
     magnifier = _load_magnifier(arguments.magnifier)
+    set_up_for_examining()
     with examine(checkpoint, [video]) as examinations:
         (examination,) = examinations
         detection = judge(checkpoint, examination)

@@ -3,11 +3,13 @@
 import argparse
 import importlib
 import logging
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tellframe.datamodules.errors import TellframeError
+from tellframe.datamodules.memory import reuse_freed_memory
 
 COMMANDS = {
     "train": ("train", "train a detector and test it: experiment=NAME data.root=DIR"),
@@ -42,6 +44,12 @@ def as_command() -> Iterator[None]:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def set_up_for_examining() -> None:
+    """Changes to the whole process, which a command may make and the Python API may not."""
+    reuse_freed_memory()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that the faces on disk are deleted
 
 
 def main() -> None:

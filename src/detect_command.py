@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import signal
 import sys
 from contextlib import closing
 from dataclasses import asdict
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tellframe.analysis.report.wording import printable, threshold_in_words, training_in_words
+from tellframe.cli import set_up_for_examining
 from tellframe.datamodules.errors import TellframeError
 
 if TYPE_CHECKING:
@@ -47,12 +47,10 @@ def main() -> None:
 
     if asked.checkpoint is None:
         raise TellframeError(f"Add --checkpoint FILE: tellframe ships no trained detector. {HOW_TO_TRAIN}")
-    from tellframe.datamodules.memory import reuse_freed_memory
     from tellframe.detection import detect_all
 
     checkpoint = load_checkpoint(asked.checkpoint, asked.device)
-    reuse_freed_memory()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that the faces on disk are deleted
+    set_up_for_examining()
     failed = False
     with closing(detect_all(asked.videos, checkpoint, asked.report)) as detections:
         for detection in detections:
