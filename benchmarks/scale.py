@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile, mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 
 import cv2
 import numpy as np
@@ -29,6 +28,11 @@ from tellframe.analysis.metrics import measure_with_intervals
 n, rng = int(sys.argv[1]), np.random.default_rng(0)
 labels = np.arange(n) // 200 % 2
 measure_with_intervals(rng.normal(labels), labels, np.arange(n) // 400, 0.5)"""
+# From a small process, because a child's peak memory starts at its parent's size.
+_MEASURE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(f"{usage.ru_utime + usage.ru_stime:.1f} | {usage.ru_maxrss / 1e3:.0f}")"""
 
 
 @dataclass
@@ -134,13 +138,10 @@ def cases(make: Inputs) -> dict[str, tuple[Callable[..., list], dict[str, object
 
 
 def cost(command: list) -> str:
-    with TemporaryFile("w+") as output:
-        process = subprocess.Popen(map(str, command), stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            output.seek(0)
-            raise SystemExit(output.read())
-    return f"{usage.ru_utime + usage.ru_stime:.1f} | {usage.ru_maxrss / 1e3:.0f}"
+    done = subprocess.run([sys.executable, "-c", _MEASURE, *map(str, command)], capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    return done.stdout.strip()
 
 
 def main() -> None:
