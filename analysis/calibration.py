@@ -54,5 +54,8 @@ class Calibration:
 
         # The slope stays positive, so that probabilities rank videos as the logits do.
         slope, offset = minimize(loss, [1.0, 0.0], bounds=[(0.05, 10), (-10, 10)]).x.tolist()
-        thresholds = best_threshold(logits, labels), best_threshold(frame_logits, frame_labels)
+        # On a small set the best cut can lie below even odds, where a face with no evidence either way (a blurred
+        # one, say) would be called fake.
+        even_odds = centre - offset * spread / slope
+        thresholds = max(best_threshold(logits, labels), even_odds), best_threshold(frame_logits, frame_labels)
         return cls(slope / spread, offset - slope * centre / spread, *thresholds).measured("val", logits, labels)

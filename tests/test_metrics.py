@@ -49,6 +49,13 @@ def test_auc_of_one_class_is_undefined():
     assert (results["auc"], results["auc_low"], results["accuracy"]) == (None, None, 0.5)
 
 
+def test_no_video_is_called_fake_at_less_than_even_odds():
+    logits, labels = np.array([-5.0, -4.9, -4.8, -4.7, 1, -4.5, -4.4, 6, 7, 8]), np.repeat([0, 1], 5)
+    fitted = Calibration.fit(logits, labels, logits, labels)
+    assert fitted.probability(best_threshold(logits, labels)) < 0.4
+    assert fitted.probability(fitted.threshold) == pytest.approx(0.5)
+
+
 def test_the_threshold_lies_between_separable_classes_whatever_their_sizes():
     assert best_threshold(np.array([1.0, 2, 2, 2, 2, 6]), np.array([0, 0, 0, 0, 0, 1])) == 4
 
