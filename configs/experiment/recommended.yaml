@@ -1,5 +1,5 @@
 # @package _global_
-# The recipe that did best on validation videos of unseen methods and on degraded copies: see docs/results.md.
+# The recipe that did best on validation videos: see docs/results.md.
 defaults:
   - override /data: ffpp
   - override /model: vit_patches
