@@ -66,10 +66,11 @@ class Frame:
     def _planes(self) -> tuple[list[np.ndarray], np.ndarray | None]:
         picture = self._picture
         full_range = picture.color_range == _FULL_RANGE or picture.format.name.startswith("yuvj")
+        # One thread: PyAV keeps its converter, and a worker forked later would hang waiting for the others.
         if picture.format.name.startswith("yuv") and picture.format.name not in _PLANAR_8_BIT:
             picture = picture.reformat(format="yuv444p", threads=1)
         if picture.format.name not in _PLANAR_8_BIT:
-            return [picture.to_ndarray(format="rgb24")], None
+            return [picture.to_ndarray(format="rgb24", threads=1)], None
         planes = [
             np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, -1)[:, : plane.width]
             for plane in picture.planes

@@ -29,7 +29,7 @@ class VideoWriter:
 
     def write(self, rgb: np.ndarray) -> None:
         frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(rgb), format="rgb24")
-        frame = self._reformatter.reformat(frame, format=self._stream.pix_fmt)
+        frame = self._reformatter.reformat(frame, format=self._stream.pix_fmt, threads=1)
         frame.pts, frame.time_base = self._count, self._time_base
         self._count += 1
         self._container.mux(self._stream.encode(frame))

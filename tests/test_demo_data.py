@@ -12,7 +12,7 @@ from tellframe.datamodules.errors import DatasetError
 
 def decode(path):
     with av.open(str(path)) as container:
-        return np.stack([frame.to_ndarray(format="gray") for frame in container.decode(video=0)])
+        return np.stack([frame.to_ndarray(format="gray", threads=1) for frame in container.decode(video=0)])
 
 
 def contents(root):

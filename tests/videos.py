@@ -39,7 +39,8 @@ def write_numbered(path, codec="libx264", pix_fmt="yuv420p", width=256, stamps=r
         if tags.get("full_range"):
             stream.codec_context.color_range, colours["dst_color_range"] = 2, "JPEG"
         for number, stamp in enumerate(stamps):
-            frame = av.VideoFrame.from_ndarray(numbered(number, width), "rgb24").reformat(format=pix_fmt, **colours)
+            frame = av.VideoFrame.from_ndarray(numbered(number, width), "rgb24")
+            frame = frame.reformat(format=pix_fmt, threads=1, **colours)  # more threads would hang a forked worker
             frame.pts, frame.time_base = stamp, Fraction(1, 25)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
