@@ -15,7 +15,7 @@ from tests.wandb_files import read_runs
 
 CHECKOUT = Path(__file__).parents[1]
 LONG = "trainer=ddp", "trainer.accelerator=cpu", "trainer.devices=2", "test=false", "trainer.enable_progress_bar=true"
-EPOCHS = 8  # so that there is ample time to interrupt
+EPOCHS = 40  # so that there is ample time to interrupt
 
 
 @pytest.fixture(scope="module")
