@@ -1,7 +1,8 @@
-PYTHON ?= python3
+# Where there is no uv, any Python installs one. uv then finds, or downloads, the Python of .python-version.
+UV := $(or $(shell command -v uv),.uv/bin/uv)
 BIN := .venv/bin
 
-.PHONY: demo test lint links
+.PHONY: demo test lint links constraints
 
 demo: .venv/installed
 	$(BIN)/tellframe train experiment=demo data.root=runs/demo-data run_dir=runs/demo
@@ -14,6 +15,7 @@ lint: .venv/installed links
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	cd .links && ../$(BIN)/lint-imports ../pyproject.toml --no-logo --no-cache
 
 # The folders as they are installed, for mypy and editors.
 links:
@@ -21,7 +23,16 @@ links:
 	mkdir -p .links/tellframe
 	cd .links/tellframe && ln -s ../../src/* ../../analysis ../../configs ../../datamodules ../../models .
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+# The latest release of each library, as the versions that `make` and CI install.
+constraints: | $(UV)
+	$(UV) pip compile --quiet --upgrade --no-header --no-annotate --python $$(cat .python-version) \
+		--extra dev pyproject.toml --output-file constraints.txt
+
+.venv/installed: pyproject.toml constraints.txt .python-version | $(UV)
+	.venv/bin/python --version 2>/dev/null | grep -qF " $$(cat .python-version)." || $(UV) venv --quiet --clear .venv
+	$(UV) pip install --quiet --python .venv --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+.uv/bin/uv:
+	python3 -m venv .uv
+	.uv/bin/pip install --quiet uv

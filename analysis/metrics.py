@@ -63,7 +63,7 @@ def bootstrap(
     edges = np.unique([*levels[:: -(-len(levels) // _BINS)], threshold])
     level = len(edges) - np.searchsorted(edges, scores)  # 0 is the highest
     called_fake = len(edges) - int(np.searchsorted(edges, threshold))  # this many levels are above the threshold
-    count, width = group.max() + 1, len(edges) + 1
+    count, width = int(group.max()) + 1, len(edges) + 1
     table = coo_array((np.ones(len(scores)), (labels * width + level, group)), (2 * width, count)).tocsr()
 
     samples = []

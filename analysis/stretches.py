@@ -14,14 +14,16 @@ def longest_bridge_s(times_s: np.ndarray) -> float:
 
 
 def flagged_stretches(timeline: Timeline, threshold: float, allowance: float) -> list[slice]:
-    """At least one run of the timeline that is above `threshold`.
+    """At least one span of the timeline that is above `threshold`.
 
-    A run needs the evidence that flags a track, so that a real part's chance peaks are not listed beside a forgery.
+    A span needs the evidence that flags a track, so that a real part's chance peaks are not listed beside a forgery.
     """
     fine, coarse = timeline.running_mean(EDGE_S), timeline.running_mean(WINDOW_S)
     if np.average(timeline.logits, weights=timeline.weights) <= threshold:
         coarse = coarse - allowance
     above = np.flatnonzero(fine >= min(threshold, fine.max()))
     parts = np.split(above, np.flatnonzero(np.diff(timeline.times_s[above]) > longest_bridge_s(timeline.times_s)) + 1)
-    runs = [slice(part[0], part[-1] + 1) for part in parts]
-    return [run for run in runs if coarse[run].max() > threshold] or [max(runs, key=lambda run: coarse[run].max())]
+    spans = [slice(part[0], part[-1] + 1) for part in parts]
+    return [span for span in spans if coarse[span].max() > threshold] or [
+        max(spans, key=lambda span: coarse[span].max())
+    ]

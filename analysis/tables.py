@@ -39,7 +39,7 @@ def markdown(rows: Sequence[Sequence[str]]) -> str:
     cells = [[markdown_text(cell) for cell in row] for row in rows]
     widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
-    return "".join("| " + " | ".join(map(str.ljust, row, widths)) + " |\n" for row in cells)
+    return "".join("| " + " | ".join(map(str.ljust, row, widths, strict=False)) + " |\n" for row in cells)
 
 
 def latex(rows: Sequence[Sequence[str]], caption: str) -> str:

@@ -12,7 +12,7 @@ import torch
 
 from benchmarks import commands, faces, networks
 from benchmarks.timing import Row
-from tellframe.datamodules.memory import reuse_freed_memory
+from tellframe.datamodules.hardware import reuse_freed_memory
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 

@@ -12,8 +12,8 @@ import sys
 from pathlib import Path
 
 from tellframe.datamodules.sets.ffpp import METHODS, FaceForensics
-from tellframe.datamodules.video import VideoReader
-from tellframe.datamodules.writer import VideoWriter
+from tellframe.datamodules.video.reader import VideoReader
+from tellframe.datamodules.video.writer import VideoWriter
 
 FRAMES = 90
 

@@ -4,22 +4,25 @@ import importlib.util
 from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
+from unittest.mock import patch
 
 import av
 import cv2
 import numpy as np
 import torch
 from facenet_pytorch import MTCNN
+from facenet_pytorch.models import mtcnn as facenet
 
 from benchmarks.timing import DEVICE, Row, cpu_seconds, ratios
+from tellframe.datamodules.clips.selection import calm_clip
 from tellframe.datamodules.faces.crops import read_crops
-from tellframe.datamodules.faces.entry import Entry
+from tellframe.datamodules.faces.entry import StoreEntry
+from tellframe.datamodules.faces.flow import motion
 from tellframe.datamodules.faces.geometry import box_iou, box_side
+from tellframe.datamodules.faces.mtcnn import networks
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.store import FaceStore, Job
-from tellframe.datamodules.flow import motion
-from tellframe.datamodules.selection import calm_clip
-from tellframe.datamodules.video import VideoReader
+from tellframe.datamodules.video.reader import VideoReader
 
 SETTINGS = FaceSettings()
 
@@ -35,8 +38,11 @@ def decode_seconds(video: Path) -> float:
 
 
 @cache
-def _mtcnn() -> MTCNN:
-    return MTCNN().eval()
+def stock_mtcnn() -> MTCNN:
+    """facenet-pytorch's own detector. It is handed our copies of its networks, as torch refuses its way of loading."""
+    nets = networks()
+    with patch.multiple(facenet, PNet=lambda: nets["pnet"], RNet=lambda: nets["rnet"], ONet=lambda: nets["onet"]):
+        return MTCNN().eval()
 
 
 def plain_crop(rgb: np.ndarray, box: np.ndarray) -> np.ndarray:
@@ -48,12 +54,12 @@ def plain_crop(rgb: np.ndarray, box: np.ndarray) -> np.ndarray:
 def plain_faces(frame: av.VideoFrame) -> list[tuple[np.ndarray, float, np.ndarray]]:
     """Box, confidence and crop of each face that facenet-pytorch's MTCNN finds with its defaults."""
     rgb = frame.to_ndarray(format="rgb24")
-    boxes, odds = _mtcnn().detect(rgb)
+    boxes, odds = stock_mtcnn().detect(rgb)
     found = [] if boxes is None else zip(boxes.astype(float).reshape(-1, 2, 2), odds, strict=True)
     return [(box, confidence, plain_crop(rgb, box)) for box, confidence in found]
 
 
-def _every_frame(video: Path, entry: Entry, scratch: Path, every: int) -> tuple[float, list[float]]:
+def _every_frame(video: Path, entry: StoreEntry, scratch: Path, every: int) -> tuple[float, list[float]]:
     """The baseline's seconds, and for each clear face that it finds, the IoU of our nearest box (0 if none)."""
     seconds, overlaps, tracks = [], [], entry.tracks
     for index, frame in enumerate(decode(video)):
@@ -154,7 +160,7 @@ def flow(video: Path, scratch: Path) -> Iterator[Row]:
 
 
 def store(videos: list[Path], scratch: Path, checkpoint: Path) -> Iterator[Row]:
-    from tellframe.checkpoint import load_checkpoint
+    from tellframe.inference.checkpoint import load_checkpoint
 
     loaded = load_checkpoint(checkpoint)
     smaller, faster, shifts = [], [], []

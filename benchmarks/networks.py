@@ -15,17 +15,16 @@ from torch import Tensor, nn
 
 from benchmarks.faces import decode, decode_seconds, plain_faces
 from benchmarks.timing import DEVICE, Row, cpu_seconds, ratios
-from tellframe.caricaturing import caricature_frames
-from tellframe.checkpoint import Checkpoint, load_checkpoint
-from tellframe.configuration import build
-from tellframe.datamodules.batch import MAP_PX, ClipBatch
+from tellframe.datamodules.clips.batch import MAP_PX, ClipBatch
 from tellframe.datamodules.faces.store import FaceStore, Job
-from tellframe.datamodules.memory import reuse_freed_memory
-from tellframe.datamodules.video import VideoReader
-from tellframe.examination import Examination, score_stored
-from tellframe.hardware import fastest_precision
+from tellframe.datamodules.hardware import fastest_precision, reuse_freed_memory
+from tellframe.datamodules.video.reader import VideoReader
+from tellframe.engine.configuration import build
+from tellframe.explain.caricature import caricature_frames
+from tellframe.inference.checkpoint import Checkpoint, load_checkpoint
+from tellframe.inference.scored_video import ScoredVideo, score_stored
+from tellframe.inference.verdict import judge
 from tellframe.models.magnifier import load_magnifier
-from tellframe.verdict import judge
 
 STEPS = {"FInfer": ("finfer", 2, 40), "CariNet-S": ("carinet_s", 4, 4), "ViT": ("vit", 16, 1)}  # clips, frames
 
@@ -51,7 +50,7 @@ def _made_plain(network: nn.Module) -> nn.Module:
 def _step_seconds(name: str, plainly: bool) -> float:
     model, clips, length = STEPS[name]
     torch.set_num_threads(1)
-    with hydra.initialize_config_module("tellframe.configs", version_base="1.3"):
+    with hydra.initialize_config_module("tellframe.configs"):
         config = hydra.compose("train", [f"model={model}"] + ["model.encoder.pretrained=false"] * (model != "finfer"))
     network = build(config, "model")
     network = (_made_plain(network) if plainly else network).to(DEVICE)
@@ -117,7 +116,7 @@ def caricature(videos: list[Path], scratch: Path, file: Path) -> Iterator[Row]:
 
     for number, video in enumerate(videos):
         stored = FaceStore(scratch / f"store{number}", checkpoint.recipe.faces).add(Job(video))
-        drawn = caricature_frames(checkpoint, Examination(video, stored.entry, []), [0], iter(VideoReader(video)), 10)
+        drawn = caricature_frames(checkpoint, ScoredVideo(video, stored.entry, []), [0], iter(VideoReader(video)), 10)
         count = min(stored.entry.frames, 160)
         ours = cpu_seconds(lambda drawn=drawn, count=count: sum(1 for _ in islice(drawn, count))) / count
         faster.append(cpu_seconds(lambda video=video: whole_frames(video, 8)) / 8 / ours)

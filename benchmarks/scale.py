@@ -18,8 +18,8 @@ import numpy as np
 from benchmarks.detect import loop
 from benchmarks.timing import COMMAND
 from tellframe.analysis.tables import write_csv
-from tellframe.datamodules.video import VideoReader
-from tellframe.datamodules.writer import VideoWriter
+from tellframe.datamodules.video.reader import VideoReader
+from tellframe.datamodules.video.writer import VideoWriter
 
 FRAMES = 150
 _API = "import sys, tellframe; assert tellframe.detect(*sys.argv[1:]).p_fake is not None"

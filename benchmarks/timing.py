@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+from tellframe.datamodules.hardware import device_of
+
+DEVICE = device_of()
 COMMAND = str(Path(sys.executable).with_name("tellframe"))
 
 

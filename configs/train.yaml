@@ -5,7 +5,6 @@ defaults:
   - model: ada_finfer
   - trainer: auto
   - experiment: null
-  - optional demo_model: ${experiment}_${model}
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 

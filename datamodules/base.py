@@ -13,20 +13,21 @@ from lightning import LightningDataModule
 from platformdirs import user_cache_path
 from torch.utils.data import DataLoader
 
-from tellframe.datamodules.augment import Augment
-from tellframe.datamodules.batch import Chunk, ClipBatch
-from tellframe.datamodules.clips import ScoringChunks, Source, TrainingClips, join, runs_to_score
+from tellframe.datamodules.clips.augment import Augment
+from tellframe.datamodules.clips.batch import Chunk, ClipBatch
+from tellframe.datamodules.clips.maps import MAP_SOURCES, annotation_file
+from tellframe.datamodules.clips.reading import ScoringChunks, SplitVideo, TrainingClips, join, spans_to_score
+from tellframe.datamodules.clips.recipe import Recipe
+from tellframe.datamodules.clips.sampler import BalancedSampler
+from tellframe.datamodules.clips.selection import SELECTIONS
+from tellframe.datamodules.clips.training_rows import TrainingRows
 from tellframe.datamodules.errors import DatasetError, TellframeError, check_choice
-from tellframe.datamodules.faces.entry import Entry
+from tellframe.datamodules.faces.entry import StoreEntry
 from tellframe.datamodules.faces.pool import available_cores, fill
-from tellframe.datamodules.faces.store import FaceStore, Job, Stored
+from tellframe.datamodules.faces.store import FaceStore, Job, StoredVideo
+from tellframe.datamodules.hardware import device_of
 from tellframe.datamodules.index import SPLITS, Video, complete_splits, without_later_originals
-from tellframe.datamodules.maps import MAP_SOURCES, annotation_file
-from tellframe.datamodules.perturb import Perturbation
-from tellframe.datamodules.recipe import Recipe
-from tellframe.datamodules.sampler import BalancedSampler
-from tellframe.datamodules.selection import SELECTIONS
-from tellframe.datamodules.training_rows import TrainingRows
+from tellframe.datamodules.video.perturb import Perturbation
 
 log = logging.getLogger(__name__)
 
@@ -84,10 +85,10 @@ class VideoDataModule(LightningDataModule):
                 "data.batch_size and data.clip_length must be at least 1, and data.self_blend and data.held_out "
                 "must be between 0 and 1."
             )
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"  # for flow, while the store is filled
+        self.device = device_of()  # for flow, while the store is filled
         self.window = 1  # frames that the detector needs for one decision
-        self.strangers = False  # whether chunks also carry a window from another video
-        self.sources: dict[str, list[Source]] = {}
+        self.other_source = False  # whether chunks also carry a window from another video
+        self.sources: dict[str, list[SplitVideo]] = {}
 
     def list_videos(self) -> list[Video]:
         raise NotImplementedError
@@ -130,9 +131,9 @@ class VideoDataModule(LightningDataModule):
             video.mask if "mask" in self.maps else None,
         )
 
-    def fill_store(self, videos: list[Video], training: bool) -> list[Stored]:
+    def fill_store(self, videos: list[Video], training: bool) -> list[StoredVideo]:
         done = iter(fill(self.store, [self._job(v, training) for v in videos if v.present], self.workers, self.device))
-        missing = Stored(Entry(self.store.folder, "missing", "there is no such file"))
+        missing = StoredVideo(StoreEntry(self.store.folder, "missing", "there is no such file"))
         stored = [next(done) if video.present else missing for video in videos]
         # Telling which of several people is forged takes the original or the mask.
         crowded = [i for i, video in enumerate(videos) if training and video.label and stored[i].entry.track_count > 1]
@@ -150,17 +151,17 @@ class VideoDataModule(LightningDataModule):
     def _rows(self) -> TrainingRows:
         return TrainingRows(self.recipe, self.length, self.selection, self.paired)
 
-    def _load(self, split: str) -> list[Source]:
+    def _load(self, split: str) -> list[SplitVideo]:
         training = split == "train"
         videos = [video for video in self.splits[split] if video.present or split == "test"]
         sources = []
         for video, stored in zip(videos, self.fill_store(videos, training), strict=True):
             if training:
-                runs = self._rows.runs(video, stored)
+                spans = self._rows.spans(video, stored)
             else:
-                runs = runs_to_score(stored, self.recipe, self.window, self.length)
+                spans = spans_to_score(stored, self.recipe, self.window, self.length)
             annotation = annotation_file(self.annotations, video.name) if self.annotations else None
-            sources.append(Source(video, stored, runs, self.maps, annotation))
+            sources.append(SplitVideo(video, stored, spans, self.maps, annotation))
         return sources
 
     def setup(self, stage: str) -> None:
@@ -169,25 +170,25 @@ class VideoDataModule(LightningDataModule):
             if split in self.sources:
                 continue
             sources = self._load(split)
-            usable = Counter(source.video.label for source in sources if source.runs)
-            left_out = Counter(self._rows.why_unused(s) for s in sources if s.video.present and not s.runs)
+            usable = Counter(source.video.label for source in sources if source.spans)
+            left_out = Counter(self._rows.why_unused(s) for s in sources if s.video.present and not s.spans)
             reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items())
             summary = f"{usable[0]} real and {usable[1]} fake videos" + (f" (left out: {reasons})" if reasons else "")
             log.info(f"{split}: {summary}")
             if split != "test" and not (usable[0] and (usable[1] or self.self_blend)):
                 raise DatasetError(
                     f"The {split} split needs real and fake videos with a face in view for "
-                    f"{self.recipe.span(self.length)} frames, and has {summary}. Add videos or shorten the clips; "
-                    "data.self_blend=1 trains from real videos alone."
+                    f"{self.recipe.frames_covered(self.length)} frames, and has {summary}. "
+                    "Add videos or shorten the clips; data.self_blend=1 trains from real videos alone."
                 )
             if split == "val" and not usable[1]:
                 log.info("val: self-blended copies of the real videos stand in for fakes")
-                sources += [source.self_blended() for source in sources if source.runs]
+                sources += [source.self_blended() for source in sources if source.spans]
             if split == "train" and self.maps:
                 self._check_maps(sources)
             self.sources[split] = sources
 
-    def _check_maps(self, sources: list[Source]) -> None:
+    def _check_maps(self, sources: list[SplitVideo]) -> None:
         painted = any(source.annotation and source.annotation.is_file() for source in sources)
         if self.annotations and not painted:
             raise DatasetError(f"No map in {self.annotations} is of a training video. Check data.annotations.")
@@ -202,7 +203,7 @@ class VideoDataModule(LightningDataModule):
         return DataLoader(dataset, num_workers=workers, pin_memory=on_gpu, generator=torch.Generator(), **options)
 
     def train_dataloader(self) -> DataLoader:
-        sources = [source for source in self.sources["train"] if source.runs]
+        sources = [source for source in self.sources["train"] if source.spans]
         sampler = BalancedSampler(
             reals=[i for i, source in enumerate(sources) if not source.video.label],
             fakes=[i for i, source in enumerate(sources) if source.video.label],
@@ -214,18 +215,18 @@ class VideoDataModule(LightningDataModule):
             rank=self.trainer.global_rank if self.trainer else 0,
             world_size=self.trainer.world_size if self.trainer else 1,
         )
-        clips = TrainingClips(sources, self.recipe.span(self.length), self.frame_step)
+        clips = TrainingClips(sources, self.recipe.frames_covered(self.length), self.frame_step)
         return self._loader(clips, sampler=sampler, batch_size=self.batch_size, collate_fn=join)
 
     def _scoring_loader(self, split: str) -> DataLoader:
         sources = self.sources[split]
         # The classes alternate, so that a pass cut short by trainer.limit_val_batches still sees both.
-        by_class = ([i for i, s in enumerate(sources) if s.runs and s.video.label == label] for label in (0, 1))
+        by_class = ([i for i, s in enumerate(sources) if s.spans and s.video.label == label] for label in (0, 1))
         scorable = [i for pair in zip_longest(*by_class) for i in pair if i is not None]
         rank, ranks = (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
         # A rank with no batch would miss a collective call and hang the others. It repeats a video, and the
         # scores are merged by video.
-        chunks = ScoringChunks(sources, scorable[rank::ranks] or scorable[:1], self.window * self.strangers)
+        chunks = ScoringChunks(sources, scorable[rank::ranks] or scorable[:1], self.window * self.other_source)
         return self._loader(chunks, batch_size=None, collate_fn=_unchanged)
 
     def val_dataloader(self) -> DataLoader:
@@ -240,8 +241,8 @@ class VideoDataModule(LightningDataModule):
 
 def as_input(chunk: Chunk, recipe: Recipe) -> Chunk:
     """A chunk as the detector sees it, with no augmentation."""
-    stranger = None if chunk.stranger is None else recipe.view(chunk.stranger / 255)
-    return chunk._replace(clip=Augment()(chunk.clip, recipe), stranger=stranger)
+    other_source_frames = None if chunk.other_source_frames is None else recipe.view(chunk.other_source_frames / 255)
+    return chunk._replace(clip=Augment()(chunk.clip, recipe), other_source_frames=other_source_frames)
 
 
 def _unchanged(chunk: Chunk) -> Chunk:

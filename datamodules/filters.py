@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def beside(images: Tensor, values: np.ndarray) -> Tensor:
+def to_device_of(images: Tensor, values: np.ndarray) -> Tensor:
     """`values` on the device of `images`. `new_tensor` would wait for all the work queued there."""
     return torch.as_tensor(values, dtype=images.dtype).to(images.device, non_blocking=True)
 
@@ -34,6 +34,6 @@ def rescale(images: Tensor, factor: float) -> Tensor:
 
 def warp(images: Tensor, matrices: np.ndarray, size: int, mode: str) -> Tensor:
     """`matrices`, (2, 3) or (N, 2, 3), map output points to input points, both from -1 to 1."""
-    theta = beside(images, matrices).reshape(-1, 2, 3)
+    theta = to_device_of(images, matrices).reshape(-1, 2, 3)
     grid = F.affine_grid(theta, [len(theta), 1, size, size], align_corners=False)
     return F.grid_sample(images, grid.expand(len(images), -1, -1, -1), mode, "border", align_corners=False)

@@ -33,7 +33,7 @@ class ImageSequence(NamedTuple):
     size_bytes: int
 
 
-Footage = Path | Splice | ImageSequence
+VideoInput = Path | Splice | ImageSequence
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Video:
     made_of: Splice | ImageSequence | None = None  # for a video that is not simply the file at `path`
 
     @property
-    def footage(self) -> Footage:
+    def footage(self) -> VideoInput:
         return self.made_of or self.path
 
 

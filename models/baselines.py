@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torchvision.models.video import R3D_18_Weights, r3d_18
 
-from tellframe.datamodules.batch import ClipBatch
+from tellframe.datamodules.clips.batch import ClipBatch
 from tellframe.models.encoders import Encoder, Normalise, meso_blocks
 from tellframe.models.network import Network
 

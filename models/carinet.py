@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tellframe.datamodules.batch import ClipBatch
+from tellframe.datamodules.clips.batch import ClipBatch
 from tellframe.models.artifact_attention import ArtifactAttention, compare_maps
 from tellframe.models.baselines import FrameClassifier
 from tellframe.models.encoders import Encoder

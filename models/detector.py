@@ -9,7 +9,7 @@ from timm.optim import create_optimizer_v2
 from torch import Tensor
 from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 
-from tellframe.datamodules.batch import Chunk, ClipBatch
+from tellframe.datamodules.clips.batch import Chunk, ClipBatch
 from tellframe.models.network import Network
 from tellframe.models.windows import WindowScorer
 
@@ -54,7 +54,7 @@ class Detector(LightningModule):
         # Scores are in full precision, so that they do not depend on the machine that computes them.
         with torch.autocast(self.device.type, enabled=False):
             frames = chunk.clip.frames[0]
-            rows, logits = self.scorer.feed(frames, chunk.rows, chunk.continues, chunk.stranger)
+            rows, logits = self.scorer.feed(frames, chunk.rows, chunk.continues, chunk.other_source_frames)
             return ChunkScores(rows, logits, self.network.maps(frames) if chunk.clip.maps.any() else None)
 
     def on_validation_epoch_end(self) -> None:

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tellframe.datamodules.batch import ClipBatch
+from tellframe.datamodules.clips.batch import ClipBatch
 from tellframe.models.encoders import Encoder
 from tellframe.models.network import Network
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tellframe.datamodules.batch import ClipBatch
+from tellframe.datamodules.clips.batch import ClipBatch
 
 
 class Network(nn.Module):

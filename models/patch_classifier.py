@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from tellframe.datamodules.batch import ClipBatch
+from tellframe.datamodules.clips.batch import ClipBatch
 from tellframe.models.artifact_attention import to_distribution
 from tellframe.models.baselines import FrameClassifier
 from tellframe.models.encoders import ViTEncoder

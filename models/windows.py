@@ -22,7 +22,7 @@ class WindowScorer:
         self._rows: list[int] = []
 
     def feed(
-        self, frames: Tensor, rows: list[int], continues: bool, stranger: Tensor | None = None
+        self, frames: Tensor, rows: list[int], continues: bool, other_source_frames: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """Rows and fake logits, both (windows, judged), of the windows that these frames complete."""
         network, pieces = self.network, [frames] if frames.is_cuda else frames.split(_CPU_FRAMES)
@@ -37,9 +37,9 @@ class WindowScorer:
             generator = torch.Generator().manual_seed(rows[0])
             places = places.gather(1, torch.rand(places.shape, generator=generator).argsort(dim=1))
         windows = self._codes[places]  # (windows, window, ...)
-        if stranger is not None:
+        if other_source_frames is not None:
             sources = [place for place in range(network.window) if place not in judged]
-            windows[:, sources] = network.encode(stranger[sources])
+            windows[:, sources] = network.encode(other_source_frames[sources])
         scored = torch.tensor(self._rows)[places[:, judged]], network.decide(windows).float().cpu()
         used = len(starts) * network.hop
         self._codes, self._rows = self._codes[used:], self._rows[used:]

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 __all__ = ["Detection", "TellframeError", "detect", "detect_all", "load_checkpoint"]
 
 if TYPE_CHECKING:
-    from tellframe.checkpoint import load_checkpoint
     from tellframe.datamodules.errors import TellframeError
     from tellframe.detection import detect, detect_all
-    from tellframe.verdict import Detection
+    from tellframe.inference.checkpoint import load_checkpoint
+    from tellframe.inference.verdict import Detection
 else:
     # Loaded on first use, because they need torch and `tellframe --help` must not wait for it.
     _HOMES = {
-        "Detection": "verdict",
+        "Detection": "inference.verdict",
         "TellframeError": "datamodules.errors",
         "detect": "detection",
         "detect_all": "detection",
-        "load_checkpoint": "checkpoint",
+        "load_checkpoint": "inference.checkpoint",
     }
 
     def __getattr__(name: str) -> object:

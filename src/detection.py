@@ -6,12 +6,12 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from tellframe.checkpoint import HOW_TO_TRAIN, Checkpoint, load_checkpoint
 from tellframe.datamodules.errors import TellframeError
-from tellframe.datamodules.video import find_videos
-from tellframe.examination import examine
-from tellframe.reporting import Reporter
-from tellframe.verdict import Detection, judge
+from tellframe.datamodules.video.reader import find_videos
+from tellframe.explain.reporter import Reporter
+from tellframe.inference.checkpoint import HOW_TO_TRAIN, Checkpoint, load_checkpoint
+from tellframe.inference.scored_video import score_videos
+from tellframe.inference.verdict import Detection, judge
 
 AnyPath = str | os.PathLike[str]
 
@@ -31,7 +31,7 @@ def _as_typed(detection: Detection, name: str) -> Detection:
 
 def detect_all(
     videos: AnyPath | Iterable[AnyPath], checkpoint: AnyPath | Checkpoint | None = None, report: AnyPath | None = None
-) -> Generator[Detection, None, None]:
+) -> Generator[Detection]:
     """Yield the answer for each file, and for each video below each folder, in order and as soon as it is known.
 
     A file that cannot be read gets the verdict `error`. With `report`, each video also gets a page in that folder.
@@ -47,12 +47,12 @@ def detect_all(
         names += [str(path) for path in inside] or [os.fspath(given)]
     with (
         nullcontext() if report is None else Reporter(Path(report), checkpoint) as reporter,
-        examine(checkpoint, [Path(name) for name in names], keep=False) as examinations,
+        score_videos(checkpoint, [Path(name) for name in names], keep=False) as scored_videos,
     ):
-        for name, examination in zip(names, examinations, strict=True):
-            detection = _as_typed(judge(checkpoint, examination), name)
+        for name, scored_video in zip(names, scored_videos, strict=True):
+            detection = _as_typed(judge(checkpoint, scored_video), name)
             if reporter:
-                reporter.add(examination, detection)
+                reporter.add(scored_video, detection)
             yield detection
 
 

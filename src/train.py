@@ -1,20 +1,6 @@
-"""`tellframe train`, or `python -m src.train` in a checkout."""
+"""`python -m src.train` in a checkout, or `python -m tellframe.train`: the same as `tellframe train`."""
 
-from omegaconf import DictConfig
-
-from tellframe.configuration import run_with_hydra
-
-
-def task(config: DictConfig) -> float | None:
-    """Returns the monitored validation metric, for a sweeper to optimise."""
-    from tellframe.training import train  # late, so that --help and a mistyped option do not wait for torch
-
-    return train(config).get(config.monitor.metric)
-
-
-def main() -> None:
-    run_with_hydra("train", task)
-
+from tellframe.cli.train import main
 
 if __name__ == "__main__":
     main()

@@ -13,7 +13,7 @@ import pytest
 import torch
 from filelock import FileLock
 
-from tellframe.datamodules.demo.dataset import generate
+from tellframe.datamodules.sets.drawn.dataset import generate
 from tests.running import tellframe
 
 

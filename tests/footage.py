@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tellframe.datamodules.demo.actor import Actor
-from tellframe.datamodules.demo.dataset import write_generated
-from tellframe.datamodules.demo.filming import add_noise, background, film, forge, paste
+from tellframe.datamodules.sets.drawn.actor import Actor
+from tellframe.datamodules.sets.drawn.dataset import write_generated
+from tellframe.datamodules.sets.drawn.filming import add_noise, background, film, forge, paste
 
 
 def drawn(path, images):

@@ -8,7 +8,7 @@ import time
 import torch
 
 from tellframe.cli import main
-from tellframe.ranks import PRELOADED
+from tellframe.engine.ranks import PRELOADED
 from tests.running import quick_settings
 
 # Dropout and batch norm, which resuming and DDP can each get wrong.

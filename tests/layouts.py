@@ -8,9 +8,9 @@ from pathlib import Path
 
 import cv2
 
-from tellframe.configuration import build
-from tellframe.datamodules.video import VideoReader
-from tellframe.datamodules.writer import VideoWriter
+from tellframe.datamodules.video.reader import VideoReader
+from tellframe.datamodules.video.writer import VideoWriter
+from tellframe.engine.configuration import build
 from tests.running import compose
 
 FFPP_REALS = "original_sequences/youtube/c23/videos"

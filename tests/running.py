@@ -18,7 +18,7 @@ def tellframe(*arguments, check=True, **options):
 
 
 def compose(name, *overrides):
-    with hydra.initialize_config_module("tellframe.configs", version_base="1.3"):
+    with hydra.initialize_config_module("tellframe.configs"):
         return hydra.compose(name, list(overrides))
 
 
@@ -41,13 +41,13 @@ def quick_settings(root, run_dir):
 
 def train_quickly(root, run_dir, *overrides):
     """In this process, which saves the seconds that importing torch takes."""
-    from tellframe.training import train
+    from tellframe.engine.training import train
 
     return train(compose("train", *quick_settings(root, run_dir), *overrides))
 
 
 def evaluate_quickly(checkpoint, run_dir, *overrides):
-    from tellframe.evaluation import evaluate
+    from tellframe.experiments.tasks import evaluate
 
     settings = [f"checkpoint='{checkpoint}'", f"run_dir='{run_dir}'", "wandb.mode=disabled", *overrides]
     return evaluate(compose("evaluate", *settings), {setting.partition("=")[0] for setting in settings})

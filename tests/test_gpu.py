@@ -7,14 +7,14 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from tellframe.datamodules.augment import Augment
-from tellframe.datamodules.batch import MAP_PX, ClipBatch
+from tellframe.datamodules.clips.augment import Augment
+from tellframe.datamodules.clips.batch import MAP_PX, ClipBatch
+from tellframe.datamodules.clips.recipe import Recipe
+from tellframe.datamodules.clips.self_blend import self_blend
+from tellframe.datamodules.faces.flow import lucas_kanade, motion
 from tellframe.datamodules.filters import gaussian_blur
-from tellframe.datamodules.flow import lucas_kanade, motion
 from tellframe.datamodules.pyramid import LaplacianPyramid
-from tellframe.datamodules.recipe import Recipe
-from tellframe.datamodules.self_blend import self_blend
-from tellframe.model_configs import is_detector, model_names, untrained
+from tellframe.engine.model_configs import is_detector, model_names, untrained
 from tellframe.models.detector import Detector
 from tellframe.models.magnifier import load_magnifier
 from tests.jobs import SMALL, saved

@@ -5,9 +5,9 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from tellframe.datamodules.demo.actor import Actor
-from tellframe.datamodules.demo.filming import add_noise, background, paste
-from tellframe.datamodules.writer import VideoWriter
+from tellframe.datamodules.sets.drawn.actor import Actor
+from tellframe.datamodules.sets.drawn.filming import add_noise, background, paste
+from tellframe.datamodules.video.writer import VideoWriter
 
 COLOUR = (200, 120, 90)
 
@@ -28,16 +28,21 @@ def write_numbered(path, codec="libx264", pix_fmt="yuv420p", width=256, stamps=r
     """`stamps` are in 25ths of a second."""
     with av.open(str(path), "w", options={"movflags": "faststart"} if path.suffix == ".mp4" else {}) as container:
         stream = container.add_stream(codec, rate=25, options=options or {})
-        stream.width, stream.height, stream.pix_fmt, stream.bit_rate = width, 128, pix_fmt, 2_000_000
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt, stream.cctx.bit_rate = (
+            width,
+            128,
+            pix_fmt,
+            2_000_000,
+        )
         colours = {}
         if "rotation" in tags:
             stream.set_display_rotation(tags["rotation"], hflip=tags.get("mirror", False))
         if "pixel_aspect" in tags:
-            stream.codec_context.sample_aspect_ratio = tags["pixel_aspect"]
+            stream.cctx.sample_aspect_ratio = tags["pixel_aspect"]
         if tags.get("bt709"):
-            stream.codec_context.colorspace, colours["dst_colorspace"] = 1, "ITU709"
+            stream.cctx.colorspace, colours["dst_colorspace"] = 1, "ITU709"
         if tags.get("full_range"):
-            stream.codec_context.color_range, colours["dst_color_range"] = 2, "JPEG"
+            stream.cctx.color_range, colours["dst_color_range"] = 2, "JPEG"
         for number, stamp in enumerate(stamps):
             frame = av.VideoFrame.from_ndarray(numbered(number, width), "rgb24")
             frame = frame.reformat(format=pix_fmt, threads=1, **colours)  # more threads would hang a forked worker

@@ -1,6 +1,7 @@
 # @package _global_
 # Checks the pipeline on generated videos. What it trains is no detector for real footage.
 defaults:
+  - optional /demo_model: demo_${model}
   - override /data: demo
 
 name: demo

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from tellframe.datamodules.faces.settings import FaceSettings
-from tellframe.datamodules.writer import VideoWriter
+from tellframe.datamodules.video.writer import VideoWriter
 
 import decord  # isort: skip  (after torch: the other order can crash CUDA's start-up)
 

@@ -38,7 +38,7 @@ def _load_track(folder: Path, _changed_ns: int) -> Track:
 
 
 @dataclass(frozen=True)
-class Entry:
+class StoreEntry:
     folder: Path
     status: str = "ok"
     reason: str = ""  # why the status is not "ok"

@@ -12,18 +12,18 @@ import torch
 
 from tellframe.datamodules.faces.continuity import face_change, find_stretches
 from tellframe.datamodules.faces.crops import CropWriter
-from tellframe.datamodules.faces.entry import Entry, Track
+from tellframe.datamodules.faces.entry import StoreEntry, Track
+from tellframe.datamodules.faces.flow import FLOW_BATCH, FLOW_PX, motion
 from tellframe.datamodules.faces.geometry import crop_matrix, smooth
 from tellframe.datamodules.faces.mtcnn import refine
 from tellframe.datamodules.faces.quality import sharpness
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.tracking import FORGET_AFTER, Faces, follow_faces
 from tellframe.datamodules.faces.whole import whole_frames
-from tellframe.datamodules.flow import FLOW_BATCH, FLOW_PX, motion
-from tellframe.datamodules.footage import open_footage
-from tellframe.datamodules.frame import Frame, affine
-from tellframe.datamodules.index import Footage, ImageSequence
-from tellframe.datamodules.perturb import UNPERTURBED, Perturbation
+from tellframe.datamodules.index import ImageSequence, VideoInput
+from tellframe.datamodules.video.frame import Frame, affine
+from tellframe.datamodules.video.inputs import open_input
+from tellframe.datamodules.video.perturb import UNPERTURBED, Perturbation
 
 MIN_TRACK_FRAMES = 8  # shorter tracks are mostly false detections
 _CHECK_EVERY, _DOUBT = 16, 0.1  # frames, and O-Net confidence
@@ -104,30 +104,30 @@ def _smooth_whole_tracks(faces: list[Faces], share: float) -> list[Faces]:
         for number in found:
             seen_in[number].append(index)
     for number, indices in seen_in.items():
-        for run in np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1):
-            smoothed = smooth(np.stack([faces[index][number] for index in run]), round(share * len(run)))
-            for index, points in zip(run, smoothed, strict=True):
+        for span in np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1):
+            smoothed = smooth(np.stack([faces[index][number] for index in span]), round(share * len(span)))
+            for index, points in zip(span, smoothed, strict=True):
                 faces[index][number] = points
     return faces
 
 
 def extract_faces(
-    video: Footage,
+    video: VideoInput,
     folder: Path,
     settings: FaceSettings,
     device: str = "cpu",
     watch: Watch = iter,
     perturb: Perturbation = UNPERTURBED,
-) -> Entry:
+) -> StoreEntry:
     """Write the tracks of `video` into `folder`. Raises VideoError if it cannot be read."""
-    reader, cropped = open_footage(video), isinstance(video, ImageSequence)
+    reader, cropped = open_input(video), isinstance(video, ImageSequence)
     frames = watch(perturb(reader))
     tracked: Iterable[tuple[Frame, Faces]]
     if cropped or settings.whole_frame:
         settings, tracked = replace(settings, whole_frame=True), whole_frames(frames, one_shot=cropped)
     elif settings.smooth_share:
         smoothed = _smooth_whole_tracks([faces for _, faces in follow_faces(frames, settings)], settings.smooth_share)
-        tracked = zip(watch(perturb(open_footage(video))), smoothed, strict=True)
+        tracked = zip(watch(perturb(open_input(video))), smoothed, strict=True)
     else:
         tracked = follow_faces(frames, settings)
 
@@ -154,4 +154,4 @@ def extract_faces(
     else:
         status, reason = "no_face", f"there is no face, or it is too small (under {settings.min_face_px} px)"
     length_s = frame.time_s + 1 / reader.fps
-    return Entry(folder, status, reason, reader.damage, frame.index + 1, length_s, frame.width, frame.height, kept)
+    return StoreEntry(folder, status, reason, reader.damage, frame.index + 1, length_s, frame.width, frame.height, kept)

@@ -5,16 +5,17 @@ and fails on tiny images and on batches with differing face counts.
 """
 
 from functools import cache
+from importlib.resources import files
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
-from facenet_pytorch import MTCNN
+from facenet_pytorch import ONet, PNet, RNet
 from torchvision.ops import box_iou, nms
 
 from tellframe.datamodules.faces.geometry import box_side
-from tellframe.datamodules.frame import Frame, affine, sample
+from tellframe.datamodules.video.frame import Frame, affine, sample
 
 _CELL_PX = 12  # P-Net judges squares of this size, two pixels apart
 _SCAN_FACE_PX = 20  # a scan shrinks the frame until the smallest wanted face is this large
@@ -31,9 +32,15 @@ class Sighting(NamedTuple):
 
 
 @cache
-def _networks() -> MTCNN:
+def networks() -> torch.nn.ModuleDict:
+    """`pnet`, `rnet` and `onet`, with facenet-pytorch's weights."""
     with torch.random.fork_rng(devices=[]):
-        return MTCNN().eval().to(memory_format=torch.channels_last)
+        stages = torch.nn.ModuleDict({"pnet": PNet(False), "rnet": RNet(False), "onet": ONet(False)})
+    for name, stage in stages.items():
+        # torch's safe loader refuses their old format. They are part of the installed package, as its code is.
+        with (files("facenet_pytorch") / "data" / f"{name}.pt").open("rb") as file:
+            stage.load_state_dict(torch.load(file, weights_only=False))
+    return stages.eval().to(memory_format=torch.channels_last)
 
 
 def _pixels(images: np.ndarray) -> torch.Tensor:
@@ -59,7 +66,7 @@ def _propose(image: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
     while (size := (sides * scale).round().astype(int)).min() >= 0.75 * _CELL_PX:
         level = cv2.resize(level, size.tolist(), interpolation=cv2.INTER_LINEAR)
         # The border lets a face that fills the picture be found.
-        offsets, odds = _networks().pnet(_pixels(cv2.copyMakeBorder(level, 2, 2, 2, 2, cv2.BORDER_REPLICATE)[None]))
+        offsets, odds = networks()["pnet"](_pixels(cv2.copyMakeBorder(level, 2, 2, 2, 2, cv2.BORDER_REPLICATE)[None]))
         y, x = torch.where(odds[0, 1] > _THRESHOLD)
         cells = 2 * torch.stack([x, y, x, y], dim=1) + torch.tensor([0, 0, _CELL_PX, _CELL_PX]) - 2
         boxes.append((cells + _CELL_PX * offsets[0, :, y, x].T) / scale)
@@ -82,7 +89,7 @@ def scan(frame: Frame, min_face_px: int, known: list[np.ndarray]) -> list[np.nda
     if not len(boxes):
         return []
     squares = np.stack([_square(box, 24) for box in boxes.numpy().reshape(-1, 2, 2)])
-    offsets, odds = _networks().rnet(_pixels(np.stack([sample(image, square, (24, 24)) for square in squares])))
+    offsets, odds = networks()["rnet"](_pixels(np.stack([sample(image, square, (24, 24)) for square in squares])))
     unit = offsets.numpy().reshape(-1, 2, 2) + np.array([[0], [1]])
     found = (squares[:, None, :2, 2] + 24 * squares[:, :1, :1] * unit) * shrink
     order = nms(torch.from_numpy(found).float().flatten(1), odds[:, 1], 0.4)
@@ -94,6 +101,6 @@ def refine(frame: Frame, box: np.ndarray) -> Sighting:
     """Look for a face in and around `box`, with O-Net at the frame's full resolution."""
     square = _square(box, 48)
     patch = _brighten(frame.crop(square, (48, 48)))
-    offsets, marks, odds = (output[0].numpy() for output in _networks().onet(_pixels(patch[None])))
+    offsets, marks, odds = (output[0].numpy() for output in networks()["onet"](_pixels(patch[None])))
     unit = np.concatenate([offsets.reshape(2, 2) + np.array([[0], [1]]), marks.reshape(2, 5).T])
     return Sighting(square[:2, 2] + 48 * square[0, 0] * unit, float(odds[1]), patch)

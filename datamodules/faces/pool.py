@@ -17,11 +17,11 @@ from pebble import ProcessExpired, ProcessPool
 from tqdm import tqdm
 
 from tellframe.datamodules.errors import TellframeError
-from tellframe.datamodules.faces.entry import Entry
+from tellframe.datamodules.faces.entry import StoreEntry
 from tellframe.datamodules.faces.space import warn_if_short
-from tellframe.datamodules.faces.store import FaceStore, Job, Stored
-from tellframe.datamodules.frame import Frame
-from tellframe.datamodules.memory import reuse_freed_memory
+from tellframe.datamodules.faces.store import FaceStore, Job, StoredVideo
+from tellframe.datamodules.hardware import reuse_freed_memory
+from tellframe.datamodules.video.frame import Frame
 
 STALL_S = 120  # a video is given up when no frame comes for this long
 
@@ -60,7 +60,7 @@ def exit_with_parent(grace_s: float = 0) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def work(store: FaceStore, job: Job, device: str, stall_s: int) -> Stored:
+def work(store: FaceStore, job: Job, device: str, stall_s: int) -> StoredVideo:
     def watch(frames: Iterable[Frame]) -> Iterator[Frame]:
         signal.alarm(stall_s)
         try:
@@ -74,13 +74,13 @@ def work(store: FaceStore, job: Job, device: str, stall_s: int) -> Stored:
     return store.add(job, device, watch)
 
 
-def outcome(store: FaceStore, future: Future) -> Stored:
+def outcome(store: FaceStore, future: Future) -> StoredVideo:
     try:
         return future.result()
     except ProcessExpired as error:  # not stored, so that the next run tries again
         if error.exitcode == -signal.SIGALRM:
-            return Stored(Entry(store.folder, "hung", f"the decoder gave no frame for {STALL_S} s"))
-        return Stored(Entry(store.folder, "crashed", f"the decoder crashed (exit code {error.exitcode})"))
+            return StoredVideo(StoreEntry(store.folder, "hung", f"the decoder gave no frame for {STALL_S} s"))
+        return StoredVideo(StoreEntry(store.folder, "crashed", f"the decoder crashed (exit code {error.exitcode})"))
     except OSError as error:
         raise TellframeError(
             f"Cannot write to the face store at {store.root}: {error.strerror}. Free some space or set "
@@ -89,10 +89,10 @@ def outcome(store: FaceStore, future: Future) -> Stored:
     except TellframeError:
         raise
     except Exception as error:  # whatever goes wrong with one stranger's file, the others must finish
-        return Stored(Entry(store.folder, "failed", f"reading it failed ({type(error).__name__}: {error})"))
+        return StoredVideo(StoreEntry(store.folder, "failed", f"reading it failed ({type(error).__name__}: {error})"))
 
 
-def fill(store: FaceStore, jobs: Sequence[Job], workers: int | None = None, device: str = "cpu") -> list[Stored]:
+def fill(store: FaceStore, jobs: Sequence[Job], workers: int | None = None, device: str = "cpu") -> list[StoredVideo]:
     """What the store holds for each job, after doing the work that is missing. Flow runs on `device`."""
     results = {i: found for i, job in enumerate(jobs) if (found := store.find(job))}
     todo = [i for i in range(len(jobs)) if i not in results]

@@ -1,6 +1,6 @@
 """Every setting that changes the pixels of a face crop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from tellframe.datamodules.errors import TellframeError, check_choice
 
@@ -27,10 +27,11 @@ class FaceSettings:
             "smooth_share": (0, 1),
             "qp": (0, 30),
         }
+        kinds = {field.name: field.type for field in fields(self)}
         for name, (low, high) in limits.items():
             value = getattr(self, name)
-            if not isinstance(value, int | self.__annotations__[name]) or not low <= value <= high:
-                kind = "a whole number" if self.__annotations__[name] is int else "a number"
+            if not isinstance(value, int | kinds[name]) or not low <= value <= high:
+                kind = "a whole number" if kinds[name] is int else "a number"
                 raise TellframeError(f"data.faces.{name} must be {kind} from {low} to {high}, not {value!r}.")
         check_choice("data.faces.whole_frame", self.whole_frame, (True, False))
         if self.size % 8:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from tellframe.datamodules.errors import VideoError
 from tellframe.datamodules.faces.store import FaceStore, Job
-from tellframe.datamodules.header import read_header
+from tellframe.datamodules.video.header import read_header
 
 log = logging.getLogger(__name__)
 

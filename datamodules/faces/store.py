@@ -12,24 +12,24 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from tellframe.datamodules.errors import VideoError
-from tellframe.datamodules.faces.companion import crop_along
-from tellframe.datamodules.faces.entry import STORE_FORMAT, Entry
+from tellframe.datamodules.faces.aligned import crop_along
+from tellframe.datamodules.faces.entry import STORE_FORMAT, StoreEntry
 from tellframe.datamodules.faces.extract import Watch, extract_faces
 from tellframe.datamodules.faces.settings import FaceSettings
-from tellframe.datamodules.index import Footage, ImageSequence, Splice
-from tellframe.datamodules.perturb import UNPERTURBED, Perturbation
-from tellframe.datamodules.video import VideoReader, check_readable
+from tellframe.datamodules.index import ImageSequence, Splice, VideoInput
+from tellframe.datamodules.video.perturb import UNPERTURBED, Perturbation
+from tellframe.datamodules.video.reader import VideoReader, check_readable
 
 
 class Job(NamedTuple):
     """A video to store, with the videos to crop along its tracks."""
 
-    video: Footage
+    video: VideoInput
     original: Path | None = None
     mask: Path | None = None
 
 
-class Companion(NamedTuple):
+class AlignedCrops(NamedTuple):
     folder: Path
     rows: list[int]  # for each track, how many of its rows are covered
 
@@ -37,10 +37,10 @@ class Companion(NamedTuple):
         return self.folder / f"track{track}"
 
 
-class Stored(NamedTuple):
-    entry: Entry
-    original: Companion | None = None
-    mask: Companion | None = None
+class StoredVideo(NamedTuple):
+    entry: StoreEntry
+    original: AlignedCrops | None = None
+    mask: AlignedCrops | None = None
 
 
 def sha256(path: Path) -> str:
@@ -75,25 +75,25 @@ class FaceStore:
         name += "-whole" if self.settings.whole_frame else ""
         return self.root / (f"{name}-{self.perturb.kind}{self.perturb.level}" if self.perturb.kind else name)
 
-    def find(self, job: Job) -> Stored | None:
+    def find(self, job: Job) -> StoredVideo | None:
         """What is stored for `job`, or None if any work is left. Reads no video."""
         try:
             return self._get(job, build=False)
         except _Missing:
             return None
 
-    def add(self, job: Job, device: str = "cpu", watch: Watch = iter) -> Stored:
+    def add(self, job: Job, device: str = "cpu", watch: Watch = iter) -> StoredVideo:
         """Do whatever work is left for `job`."""
         return self._get(job, True, device, watch)
 
-    def _get(self, job: Job, build: bool, device: str = "cpu", watch: Watch = iter) -> Stored:
+    def _get(self, job: Job, build: bool, device: str = "cpu", watch: Watch = iter) -> StoredVideo:
         def extract(folder: Path) -> None:
             try:
                 extract_faces(job.video, folder, self.settings, device, watch, self.perturb).save()
             except VideoError as error:
-                Entry(folder, error.status, error.reason).save()
+                StoreEntry(folder, error.status, error.reason).save()
 
-        def companion(video: Path | None, is_mask: bool) -> Companion | None:
+        def aligned(video: Path | None, is_mask: bool) -> AlignedCrops | None:
             def crop(folder: Path) -> None:
                 assert video
                 try:
@@ -110,16 +110,16 @@ class FaceStore:
             except VideoError:
                 return None
             folder = self._folder_of(name, crop if build else None)
-            return Companion(folder, json.loads((folder / "rows.json").read_text()))
+            return AlignedCrops(folder, json.loads((folder / "rows.json").read_text()))
 
         try:
             key = self.key(job.video, build)
         except VideoError as error:
-            return Stored(Entry(self.folder, error.status, error.reason))
-        entry = Entry.load(self._folder_of(key, extract if build else None))
-        return Stored(entry, companion(job.original, False), companion(job.mask, True))
+            return StoredVideo(StoreEntry(self.folder, error.status, error.reason))
+        entry = StoreEntry.load(self._folder_of(key, extract if build else None))
+        return StoredVideo(entry, aligned(job.original, False), aligned(job.mask, True))
 
-    def key(self, video: Footage, build: bool) -> str:
+    def key(self, video: VideoInput, build: bool) -> str:
         """The hash of a video's content, remembered by its path, size and times so that a rerun reads no video."""
         if isinstance(video, Splice):
             return _short_hash([self.key(video.fake, build), self.key(video.original, build), video.ranges])

@@ -12,9 +12,9 @@ from pebble import ProcessPool
 from tellframe.datamodules.faces import pool
 from tellframe.datamodules.faces.extract import Watch
 from tellframe.datamodules.faces.settings import FaceSettings
-from tellframe.datamodules.faces.store import FaceStore, Job, Stored
-from tellframe.datamodules.frame import Frame
+from tellframe.datamodules.faces.store import FaceStore, Job, StoredVideo
 from tellframe.datamodules.progress import frame_progress
+from tellframe.datamodules.video.frame import Frame
 
 _MAX_WORKERS = 8  # more would only wait for the detector
 _READ_AHEAD = 16  # frames: enough to keep the decoder busy through a search for new faces
@@ -31,7 +31,7 @@ def _read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:
 
 
 class _OneVideoStore(FaceStore):
-    def add(self, job: Job, device: str = "cpu", watch: Watch = iter) -> Stored:
+    def add(self, job: Job, device: str = "cpu", watch: Watch = iter) -> StoredVideo:
         return super().add(job, device, lambda frames: watch(_read_ahead(frames)))
 
     def key(self, video: object, build: bool) -> str:
@@ -39,9 +39,7 @@ class _OneVideoStore(FaceStore):
         return "video"
 
 
-def stream_faces(
-    videos: Sequence[Path], settings: FaceSettings, folder: Path
-) -> Generator[tuple[Path, Stored], None, None]:
+def stream_faces(videos: Sequence[Path], settings: FaceSettings, folder: Path) -> Generator[tuple[Path, StoredVideo]]:
     """In order, each video's faces and the folder of its own, below `folder`, that holds them."""
     context = multiprocessing.get_context("fork")  # workers never touch CUDA, and a script needs no main guard
     frames_done = context.Value("q", 0, lock=False)

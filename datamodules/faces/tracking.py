@@ -11,7 +11,7 @@ from tellframe.datamodules.faces.continuity import CutDetector, likeness
 from tellframe.datamodules.faces.geometry import box_iou, box_side, interpolate, smooth
 from tellframe.datamodules.faces.mtcnn import Sighting, refine, scan
 from tellframe.datamodules.faces.settings import FaceSettings
-from tellframe.datamodules.frame import Frame
+from tellframe.datamodules.video.frame import Frame
 
 SCAN_EVERY = 32  # frames between searches for new faces, which are then traced back to where they entered
 FOLLOW_EVERY = 4
@@ -29,7 +29,7 @@ class _Track:
     number: int
     last: Sighting
     last_index: int
-    runs: list[dict[int, np.ndarray]] = field(default_factory=list)  # sightings by frame, split where hidden
+    spans: list[dict[int, np.ndarray]] = field(default_factory=list)  # sightings by frame, split where hidden
     ended: bool = False
 
 
@@ -74,13 +74,13 @@ class _Tracker:
         faces: list[Faces] = [{} for _ in range(count)]
         reach = self.settings.smooth_frames + MAX_GAP
         for track in self.tracks:
-            track.runs = [{i: p for i, p in run.items() if i >= first - reach} for run in track.runs]
-            track.runs = [run for run in track.runs if run]
-            for run in track.runs:
-                for index, points in enumerate(smooth(interpolate(run), self.settings.smooth_frames), min(run)):
+            track.spans = [{i: p for i, p in span.items() if i >= first - reach} for span in track.spans]
+            track.spans = [span for span in track.spans if span]
+            for span in track.spans:
+                for index, points in enumerate(smooth(interpolate(span), self.settings.smooth_frames), min(span)):
                     if first <= index < first + count:
                         faces[index - first][track.number] = points
-        self.tracks = [track for track in self.tracks if track.runs or not track.ended]
+        self.tracks = [track for track in self.tracks if track.spans or not track.ended]
         for found in faces:
             yield self.frames.popleft(), found
 
@@ -89,7 +89,7 @@ class _Tracker:
 
     def _taken(self, index: int, points: np.ndarray) -> bool:
         """Whether some track already has this face in this frame."""
-        others = (run[index] for track in self.tracks for run in track.runs if index in run)
+        others = (span[index] for track in self.tracks for span in track.spans if index in span)
         return any(box_iou(points, other) > _SAME_PLACE_IOU for other in others)
 
     def _follow(self, frame: Frame) -> None:
@@ -111,7 +111,7 @@ class _Tracker:
 
     @staticmethod
     def _extend(track: _Track, index: int, found: Sighting) -> None:
-        track.runs[-1][index] = found.points
+        track.spans[-1][index] = found.points
         track.last, track.last_index = found, index
 
     def _search(self, frame: Frame) -> None:
@@ -127,33 +127,33 @@ class _Tracker:
             if track is None and found.confidence < _START_CONFIDENCE:
                 continue
             earliest = max(self.shot_start, frame.index - SCAN_EVERY, track.last_index + 1 if track else 0)
-            run = self._trace_back(frame.index, found, earliest)
+            span = self._trace_back(frame.index, found, earliest)
             if track is None:
                 self.tracks.append(track := _Track(next(self.numbers), found, frame.index))
-            if not (track.runs and self._stayed_in_view(track, run)):
-                track.runs.append({})
-            track.runs[-1].update(run)
+            if not (track.spans and self._stayed_in_view(track, span)):
+                track.spans.append({})
+            track.spans[-1].update(span)
             track.last, track.last_index = found, frame.index
 
     def _trace_back(self, index: int, found: Sighting, earliest: int) -> dict[int, np.ndarray]:
-        run, step = {index: found.points}, FOLLOW_EVERY
+        span, step = {index: found.points}, FOLLOW_EVERY
         while index > earliest:
             before = max(index - step, earliest)
-            earlier = _look(self._frame(before), run[index])
+            earlier = _look(self._frame(before), span[index])
             if earlier and not self._taken(before, earlier.points):
-                run[before], index = earlier.points, before
+                span[before], index = earlier.points, before
             elif step == 1:
                 break
             else:
                 step = 1
-        return run
+        return span
 
-    def _stayed_in_view(self, track: _Track, run: dict[int, np.ndarray]) -> bool:
-        """Whether the gap before `run` is only a miss by the detector, and not something in front of the face."""
-        start, stop = track.last_index, min(run)
+    def _stayed_in_view(self, track: _Track, span: dict[int, np.ndarray]) -> bool:
+        """Whether the gap before `span` is only a miss by the detector, and not something in front of the face."""
+        start, stop = track.last_index, min(span)
         if stop - start > MAX_GAP or start < self.frames[0].index:
             return False
-        boxes = interpolate({start: track.last.points, stop: run[stop]})
+        boxes = interpolate({start: track.last.points, stop: span[stop]})
         patches = [refine(self._frame(index), box).patch for index, box in enumerate(boxes, start)]
         return all(likeness(patches[0], patch) > _STILL_IN_VIEW for patch in patches[1:])
 

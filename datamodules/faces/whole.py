@@ -6,7 +6,7 @@ import numpy as np
 
 from tellframe.datamodules.faces.continuity import CutDetector
 from tellframe.datamodules.faces.tracking import Faces
-from tellframe.datamodules.frame import Frame
+from tellframe.datamodules.video.frame import Frame
 
 # The frame's corners, then where the eyes, nose and mouth's corners usually are in a face crop.
 _POINTS = np.array([(0, 0), (1, 1), (0.34, 0.41), (0.66, 0.41), (0.5, 0.57), (0.37, 0.73), (0.63, 0.73)])

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from platformdirs import user_cache_path
 
-from tellframe.datamodules.demo.dataset import generate
 from tellframe.datamodules.index import Video
 from tellframe.datamodules.sets.celebdf import CelebDF
+from tellframe.datamodules.sets.drawn.dataset import generate
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.index import Video
 from tellframe.datamodules.sets.listing import Files, expecting, read_json
-from tellframe.datamodules.sheet import read_sheet
+from tellframe.datamodules.sets.sheet import read_sheet
 
 _LABELS = {"REAL": 0, "FAKE": 1, "0": 0, "1": 1}
 _PARTS, _FIRST_VAL_PART, _FIRST_TEST_PART = 50, 35, 40

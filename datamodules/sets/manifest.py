@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.index import Video
-from tellframe.datamodules.manifest import read_manifest
+from tellframe.datamodules.sets.manifest_rows import read_manifest
 
 
 @dataclass(kw_only=True, eq=False)

@@ -8,8 +8,8 @@ from tellframe.datamodules.errors import DatasetError, VideoError, check_choice
 from tellframe.datamodules.index import Video
 from tellframe.datamodules.sets.ffpp import FaceForensics
 from tellframe.datamodules.sets.listing import expecting
-from tellframe.datamodules.sheet import read_sheet
-from tellframe.datamodules.splice import spliced
+from tellframe.datamodules.sets.sheet import read_sheet
+from tellframe.datamodules.video.splice import spliced
 
 log = logging.getLogger(__name__)
 

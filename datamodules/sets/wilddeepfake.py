@@ -8,11 +8,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from tellframe.datamodules.archives import list_sequences
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError, VideoError
 from tellframe.datamodules.faces.store import file_stamp
 from tellframe.datamodules.index import ImageSequence, Video
+from tellframe.datamodules.video.archives import list_sequences
 
 log = logging.getLogger(__name__)
 

@@ -12,12 +12,12 @@ from tqdm import tqdm
 
 from tellframe.analysis.tables import read_csv
 from tellframe.datamodules.base import VideoDataModule
-from tellframe.datamodules.clips import each_crop
+from tellframe.datamodules.clips.reading import each_crop
 from tellframe.datamodules.errors import TellframeError
-from tellframe.datamodules.frame import affine
 from tellframe.datamodules.index import Video
+from tellframe.datamodules.video.frame import affine
 from tellframe.lab.database import Database
-from tellframe.lab.footage import Footage, find_footage, write_clip
+from tellframe.lab.face_clips import FaceClip, find_face_clips, write_clip
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def _nearest(fakes: list[Video], table: Path, column: str, target: float) -> lis
     """The fakes that have a value in `column`, those nearest to `target` first."""
     try:
         values = {row["video"]: float(row[column]) for row in read_csv(table) if row[column]}
-    except (KeyError, ValueError, csv.Error):
+    except KeyError, ValueError, csv.Error:
         raise TellframeError(f"{table} must be a CSV with `video`, and numbers in `{column}`.") from None
     if not (rated := [video for video in fakes if video.name in values]):
         raise TellframeError(
@@ -46,7 +46,7 @@ def pick(videos: list[Video], count: int, hardest: Path | None = None, closest: 
     return picked or fakes[:count]
 
 
-def _add(database: Database, footage: Footage, size: int, seconds: float) -> None:
+def _add(database: Database, footage: FaceClip, size: int, seconds: float) -> None:
     video, entry, track, rows = footage
     fps = max(1, round(1 / float(np.median(np.diff(footage.times_s)))))
     rows, clip = rows[: max(2, round(min(seconds * fps, len(rows))))], secrets.token_hex(12)
@@ -62,7 +62,7 @@ def prepare(database: Database, data: VideoDataModule, videos: list[Video], seco
     database.create()
     known = {video: content for video, content in database.run("SELECT video, content FROM clips")}
     chosen = []
-    for footage in tqdm(find_footage(data, videos), "Writing clips", len(videos), delay=1):
+    for footage in tqdm(find_face_clips(data, videos), "Writing clips", len(videos), delay=1):
         name = footage.video.name
         if name not in known:
             _add(database, footage, data.recipe.faces.size, seconds)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tellframe.datamodules.batch import MAP_PX
+from tellframe.datamodules.clips.batch import MAP_PX
+from tellframe.datamodules.clips.maps import annotation_file, save_annotation
 from tellframe.datamodules.errors import TellframeError
-from tellframe.datamodules.maps import annotation_file, save_annotation
 from tellframe.files import replacing
 from tellframe.lab.database import Database
 

@@ -13,30 +13,30 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from tellframe.caricaturing import caricature_frames
-from tellframe.checkpoint import Checkpoint, load_checkpoint
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.faces.pool import fill
 from tellframe.datamodules.faces.store import FaceStore, Job
-from tellframe.datamodules.footage import open_footage
-from tellframe.datamodules.frame import Frame, affine, sample
-from tellframe.datamodules.rewriter import Edit
-from tellframe.examination import score_stored
+from tellframe.datamodules.video.frame import Frame, affine, sample
+from tellframe.datamodules.video.inputs import open_input
+from tellframe.datamodules.video.rewriter import Edit
+from tellframe.explain.caricature import caricature_frames
+from tellframe.inference.checkpoint import Checkpoint, load_checkpoint
+from tellframe.inference.scored_video import score_stored
+from tellframe.inference.verdict import judge
 from tellframe.lab.database import Database
 from tellframe.lab.design import Design, Stimulus, Study
-from tellframe.lab.footage import Footage, find_footage, videos_of, write_clip
-from tellframe.verdict import judge
+from tellframe.lab.face_clips import FaceClip, find_face_clips, videos_of, write_clip
 
 log = logging.getLogger(__name__)
 
 
-def _choose(data: VideoDataModule, design: Design, wanted: list[int]) -> list[list[Footage]]:
+def _choose(data: VideoDataModule, design: Design, wanted: list[int]) -> list[list[FaceClip]]:
     """The reals and the fakes, in seeded order. Faces are looked for only until there are enough."""
     videos = sorted(videos_of(data, design.split), key=lambda video: video.name)
     videos = [videos[i] for i in np.random.default_rng(design.seed).permutation(len(videos))]
     pools = [iter([video for video in videos if video.label == label]) for label in (0, 1)]
-    found: list[list[Footage]] = [[], []]
+    found: list[list[FaceClip]] = [[], []]
     longest_ms = max(design.durations_ms)
     while missing := sorted((i, label) for label in (0, 1) for i in range(len(found[label]), wanted[label])):
         taken, batch = {footage.video.group for footage in found[0] + found[1]}, []
@@ -50,7 +50,7 @@ def _choose(data: VideoDataModule, design: Design, wanted: list[int]) -> list[li
                 f"in view for {longest_ms} ms. The {design.split} split gives {len(found[0])} and {len(found[1])}. "
                 "Lower videos_per_class, blocks or durations_ms, or change split or one_per_source."
             )
-        for footage in find_footage(data, batch):
+        for footage in find_face_clips(data, batch):
             if 1000 * (footage.times_s[-1] + 1.01 * footage.times_s[1]) >= longest_ms:
                 found[footage.video.label].append(footage)
             else:
@@ -62,13 +62,13 @@ def _unedited(frames: Iterator[Frame]) -> Iterator[np.ndarray]:
     return (frame.rgb() for frame in frames)
 
 
-def _crops(footage: Footage, design: Design, stored_px: int, edit: Edit = _unedited) -> list[np.ndarray]:
+def _crops(footage: FaceClip, design: Design, stored_px: int, edit: Edit = _unedited) -> list[np.ndarray]:
     """The face at the study's frame rate, for its longest duration."""
     times_s = np.arange(math.ceil(max(design.durations_ms) * design.fps / 1000)) / design.fps
     places = np.interp(times_s, footage.times_s, np.arange(len(footage.rows))).round().astype(int)
     rows, scale = footage.rows[: places[-1] + 1], affine(stored_px / design.size, stored_px / design.size)
     first = int(footage.track.frames[rows[0]])
-    pictures = edit(islice(open_footage(footage.video.footage), first, first + len(rows)))
+    pictures = edit(islice(open_input(footage.video.footage), first, first + len(rows)))
     matrices = footage.track.matrices[rows] @ scale
     crops = [
         sample(rgb, matrix, (design.size,) * 2, cubic=True) for rgb, matrix in zip(pictures, matrices, strict=True)
@@ -106,16 +106,16 @@ def _probe(crop: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return crop
 
 
-def _aid(footage: Footage, design: Design, data: VideoDataModule, checkpoint: Checkpoint | None) -> tuple[bool, Edit]:
+def _aid(footage: FaceClip, design: Design, data: VideoDataModule, checkpoint: Checkpoint | None) -> tuple[bool, Edit]:
     """Whether the aids go on this video, and what makes its caricature."""
     video, by_label = footage.video, design.aid_on == "fakes"
     if checkpoint is None or (by_label and not video.label):
         return by_label and bool(video.label), _unedited
     (stored,) = fill(FaceStore(data.store.root, checkpoint.recipe.faces), [Job(video.footage)])
-    examination = score_stored(checkpoint, video.path, stored)
-    forged = [face.number for face in judge(checkpoint, examination).tracks if face.verdict == "fake"]
+    scored_video = score_stored(checkpoint, video.path, stored)
+    forged = [face.number for face in judge(checkpoint, scored_video).tracks if face.verdict == "fake"]
     tracks = range(stored.entry.track_count) if by_label else forged
-    return by_label or bool(forged), partial(caricature_frames, checkpoint, examination, tracks, alpha=design.alpha)
+    return by_label or bool(forged), partial(caricature_frames, checkpoint, scored_video, tracks, alpha=design.alpha)
 
 
 def _pad(files: list[Path]) -> None:

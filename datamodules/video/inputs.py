@@ -1,0 +1,14 @@
+"""One way to read a video file, a splice or an image sequence."""
+
+from tellframe.datamodules.index import ImageSequence, Splice, VideoInput
+from tellframe.datamodules.video.archives import SequenceReader
+from tellframe.datamodules.video.reader import VideoReader
+from tellframe.datamodules.video.splice import SpliceReader
+
+Reader = VideoReader | SpliceReader | SequenceReader
+
+
+def open_input(footage: VideoInput) -> Reader:
+    if isinstance(footage, Splice):
+        return SpliceReader(footage)
+    return SequenceReader(footage) if isinstance(footage, ImageSequence) else VideoReader(footage)

@@ -1,0 +1,32 @@
+"""`tellframe audit`: checks a data set before any training. It decodes no video and stores no face."""
+
+import json
+import sys
+from pathlib import Path
+
+from omegaconf import DictConfig
+
+from tellframe.cli.hydra_command import run_with_hydra
+from tellframe.datamodules.errors import TellframeError
+from tellframe.engine.configuration import build
+from tellframe.files import replacing
+
+
+def task(config: DictConfig) -> None:
+    from tellframe.experiments.audit import audit, report  # late, so that --help does not wait for torch
+
+    if config.max_headers is not None and not (isinstance(config.max_headers, int) and config.max_headers > 0):
+        raise TellframeError(f"max_headers must be a whole number above 0, or null, not {config.max_headers!r}.")
+    results = audit(build(config, "data"), config.max_headers)
+    print(report(results))
+    if config.run_dir:
+        file = Path(str(config.run_dir)).expanduser() / "audit.json"
+        with replacing(file) as draft:
+            draft.write_text(json.dumps(results, indent=2) + "\n")
+        print(f"The full lists are in {file}")
+    if config.strict and results["found"]:
+        sys.exit(1)
+
+
+def main() -> None:
+    run_with_hydra("audit", task)

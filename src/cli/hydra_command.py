@@ -1,0 +1,46 @@
+"""Runs a command under Hydra, with short messages for what users get wrong."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import hydra
+from hydra.errors import HydraException
+from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
+from submitit.core.utils import UncompletedJobError
+
+from tellframe.datamodules.errors import TellframeError
+from tellframe.engine.configuration import CONFIGS, explain, for_hydra
+from tellframe.process import as_command
+
+
+def for_trials(arguments: Sequence[str]) -> list[str]:
+    """In a sweep, a single run_dir is the folder that holds the trials, each in a folder named for its settings."""
+    arguments = [re.sub(r"^run_dir=(?!null$|.*,|.*\$\{)", "runs_dir=", argument) for argument in arguments]
+    if not any(argument.startswith("runs_dir=") for argument in arguments):
+        # Beside another setting, because Hydra's parser takes no flag between two of them.
+        place = next((i for i, argument in enumerate(arguments) if re.match(r"[+~\w][^=]*=", argument)), 0)
+        arguments.insert(place, "runs_dir=runs/sweeps/${name}")
+    return arguments
+
+
+def run_with_hydra(config_name: str, task: Callable[[DictConfig], Any]) -> None:
+    sweeping = bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & set(sys.argv))
+    if sweeping:
+        sys.argv[1:] = for_trials(sys.argv[1:])
+    elif any(a.startswith("hydra/launcher=") for a in sys.argv) and not any(a.startswith("-") for a in sys.argv):
+        sys.exit("error: Hydra uses a launcher only with --multirun. Add -m, even for a single job.")
+    sys.argv[1:] = [for_hydra(argument, sweeping) for argument in sys.argv[1:]]
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, where it would print them
+    if not sweeping:
+        task = as_command()(task)  # or Hydra would put a line of its own before our message
+    with as_command():
+        try:
+            hydra.main(f"pkg://{CONFIGS}", config_name)(task)()
+        except (HydraException, OmegaConfBaseException) as error:
+            raise explain(error, config_name, sys.argv) from None
+        except UncompletedJobError as error:
+            raise TellframeError(f"A job failed. Put its cause right and run the same command.\n{error}") from None

@@ -1,0 +1,1 @@
+"""Fitting and evaluating from a config: the trainer, its ranks and the run folder."""

@@ -1,0 +1,96 @@
+"""Saves best.ckpt and last.ckpt, with all that a run needs to go on as if it had never stopped."""
+
+import math
+import time
+from typing import Any
+
+import torch
+from lightning import LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint
+
+from tellframe.datamodules.errors import TellframeError, check_choice
+from tellframe.engine.callbacks.metrics import merge_ranks
+from tellframe.engine.run_folder import RunFolder
+
+
+def _begin_afresh(trainer: Trainer) -> None:
+    """Have Lightning start the epoch after a checkpoint as it starts any other.
+
+    It would keep a loader whose workers drew the first epoch's clips, and with max_steps it would skip an epoch.
+    """
+    fit = trainer.fit_loop
+    for counts in (fit.epoch_progress.current, fit.epoch_progress.total):
+        counts.completed = counts.processed  # type: ignore[attr-defined]
+    fit.epoch_loop.restarting = False
+    for loop in (fit, fit.epoch_loop, fit.epoch_loop.val_loop):
+        loop.on_iteration_done()
+
+
+class Checkpointer(Checkpoint):
+    """Lightning's ModelCheckpoint forgets the best score when a folder is moved, and keeps no random state."""
+
+    def __init__(self, run: RunFolder, metric: str, mode: str) -> None:
+        check_choice("monitor.mode", mode, ("max", "min"))
+        self.run, self.metric, self.sign = run, metric, 1 if mode == "max" else -1
+        self.best_score: float | None = None
+        self._started = time.monotonic()
+        self._random: list[dict[str, list[int]]] = []  # by rank, as the last epoch left it
+        self._resumed = False
+
+    @property
+    def state_key(self) -> str:
+        """Its place in a checkpoint of format 1."""
+        return "Keeper"
+
+    @property
+    def seconds(self) -> float:
+        """Spent on the epochs that were kept, over all the starts of this run."""
+        return time.monotonic() - self._started
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"best_score": self.best_score, "seconds": self.seconds, "random": self._random}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.best_score = state_dict["best_score"] if self.run.best.is_file() else None
+        self._started = time.monotonic() - state_dict["seconds"]
+        self._random, self._resumed = state_dict["random"], True
+
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not self._resumed:
+            self._started = time.monotonic()
+        if self._random and len(self._random) != trainer.world_size:
+            raise TellframeError(
+                f"The run in {self.run.path} began on {len(self._random)} devices, and this job has "
+                f"{trainer.world_size}. That would change its batches: give it as many as before, or a new run_dir."
+            )
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if not self._random:
+            if trainer.global_rank:  # or every rank would drop the same units
+                torch.manual_seed(torch.initial_seed() + trainer.global_rank)
+            return
+        _begin_afresh(trainer)
+        if trainer.is_global_zero:
+            print(f"Going on from epoch {trainer.current_epoch + 1} in {self.run.path}", flush=True)
+        ours = {
+            kind: torch.tensor(state, dtype=torch.uint8) for kind, state in self._random[trainer.global_rank].items()
+        }
+        torch.set_rng_state(ours["cpu"])
+        if "cuda" in ours and pl_module.device.type == "cuda":
+            torch.cuda.set_rng_state(ours["cuda"], pl_module.device)
+
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.state.fn != "fit" or trainer.sanity_checking:
+            return
+        check_choice("monitor.metric", self.metric, [key for key in trainer.callback_metrics if key.startswith("val/")])
+        score = trainer.strategy.broadcast(float(trainer.callback_metrics[self.metric]))
+        if math.isfinite(score) and (self.best_score is None or self.sign * score > self.sign * self.best_score):
+            self.best_score = score
+            trainer.save_checkpoint(self.run.best)
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        state = {"cpu": torch.get_rng_state().tolist()}
+        if pl_module.device.type == "cuda":
+            state["cuda"] = torch.cuda.get_rng_state(pl_module.device).tolist()
+        self._random = list(merge_ranks({trainer.global_rank: state}).values())
+        trainer.save_checkpoint(self.run.last)

@@ -1,0 +1,56 @@
+"""Compares a network's artifact maps with their targets, beside a fixed Gaussian."""
+
+from collections import defaultdict
+from typing import Any
+
+import torch
+from lightning import Callback, LightningModule, Trainer
+
+from tellframe.analysis.metrics import mean_interval
+from tellframe.engine.callbacks.metrics import merge_ranks
+from tellframe.models.artifact_attention import FixedGaussian, compare_maps
+
+_MEASURES = ("cc", "kl", "iou")
+
+
+class MapMetrics(Callback):
+    """Each video counts once, with the mean over its frames that have a target."""
+
+    def __init__(self) -> None:
+        self._rows: dict[int, list[torch.Tensor]] = defaultdict(list)
+        self._means: dict[str, torch.Tensor] = {}  # by split: (videos, learned or Gaussian, measure)
+
+    def on_validation_batch_end(
+        self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, *_: Any, **__: Any
+    ) -> None:
+        if outputs.maps is not None:
+            targets = batch.clip.maps[0]
+            both = [compare_maps(maps, targets) for maps in (outputs.maps, FixedGaussian()(batch.clip.frames[0]))]
+            table = torch.stack([torch.stack([found[name] for name in _MEASURES], dim=1) for found in both], dim=1)
+            self._rows[batch.video].append(table[targets.flatten(1).any(dim=1)].cpu())
+
+    on_test_batch_end = on_validation_batch_end
+
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        split = "test" if trainer.testing else "val"
+        means = merge_ranks({video: torch.cat(rows).mean(dim=0).tolist() for video, rows in self._rows.items()})
+        self._rows.clear()
+        self._means[split] = torch.tensor(list(means.values()))
+        pl_module.log_dict({k: v for k, v in self.summary(split).items() if k.endswith(_MEASURES)})
+
+    on_test_epoch_end = on_validation_epoch_end
+
+    def summary(self, split: str) -> dict[str, Any]:
+        if not len(means := self._means.get(split, torch.zeros(0)).numpy()):
+            return {}
+        results: dict[str, Any] = {f"{split}/map_videos": len(means)}
+        columns = {
+            "map": means[:, 0],
+            "gaussian": means[:, 1],
+            "map_minus_gaussian": means[:, 0] - means[:, 1],
+        }
+        for kind, table in columns.items():
+            for name, values in zip(_MEASURES, table.T, strict=True):
+                ends = zip(("", "_low", "_high"), mean_interval(values), strict=True)
+                results |= {f"{split}/{kind}_{name}{end}": value for end, value in ends}
+        return results

@@ -1,0 +1,129 @@
+"""One training run: fit, choose the best epoch on validation, then test it."""
+
+import logging
+import math
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from lightning import LightningDataModule, LightningModule, Trainer, seed_everything
+from lightning.pytorch.callbacks import LearningRateMonitor
+from omegaconf import DictConfig
+from timm.optim import list_optimizers
+
+from tellframe.datamodules.base import VideoDataModule
+from tellframe.datamodules.errors import TellframeError, check_choice
+from tellframe.datamodules.hardware import device_of
+from tellframe.engine.callbacks.card import CheckpointCard
+from tellframe.engine.callbacks.checkpointer import Checkpointer
+from tellframe.engine.callbacks.measures import Measures
+from tellframe.engine.cluster import rank
+from tellframe.engine.configuration import build, check_options, plain
+from tellframe.engine.ranks import on_every_rank
+from tellframe.engine.results import finish, run_test, show, write_predictions
+from tellframe.engine.run_folder import RunFolder, training_inputs
+from tellframe.engine.trainer import make_trainer
+from tellframe.engine.wandb.logger import WandbLog, in_sweep, mode_of
+from tellframe.inference.checkpoint import record_error_rates
+from tellframe.models.detector import SCHEDULES, Detector, Optimisation
+
+log = logging.getLogger(__name__)
+
+
+def _fit(trainer: Trainer, module: LightningModule, data: LightningDataModule, run: RunFolder) -> None:
+    trainer.fit(module, datamodule=data, ckpt_path=run.last if run.last.is_file() else None, weights_only=True)
+
+
+def _optimisation(config: DictConfig) -> Optimisation:
+    check_options("optim", config.optim, Optimisation)
+    how = Optimisation(**plain(config.optim))
+    check_choice("optim.schedule", how.schedule, SCHEDULES)
+    check_choice("optim.name", str(how.name).removeprefix("lookahead_"), list_optimizers())
+    for name in ("lr", "weight_decay", "patience", "warmup"):
+        if not (isinstance(value := getattr(how, name), int | float) and value >= 0):
+            raise TellframeError(f"optim.{name} must be a number from 0 up, and is {value!r}.")
+    return how
+
+
+def _return_to_best(
+    trainer: Trainer, detector: Detector, data: VideoDataModule, checkpointer: Checkpointer, scored: bool
+) -> None:
+    """Leave the best weights in the detector, and their validation scores in the callbacks."""
+    run, done = checkpointer.run, False
+    # Only the first rank reads the file, which other nodes may not see yet. Validating hands its weights on.
+    if trainer.is_global_zero and run.best.is_file():
+        best = torch.load(run.best, map_location="cpu", weights_only=True)
+        detector.load_state_dict(best["state_dict"])
+        latest = float(trainer.callback_metrics[checkpointer.metric]) if scored else None
+        done = scored and (best["global_step"], checkpointer.best_score) == (trainer.global_step, latest)
+    if not trainer.strategy.broadcast(done):
+        trainer.validate(detector, datamodule=data, verbose=False)
+    for file in (run.best, run.last):  # where training was stopped before its first validation
+        if not trainer.strategy.broadcast(file.is_file()):
+            trainer.save_checkpoint(file)
+
+
+def _train_detector(config: DictConfig, data: VideoDataModule, run: RunFolder) -> dict[str, Any]:
+    detector = Detector(build(config, "model"), _optimisation(config))
+    data.window, data.device = detector.network.window, device_of(config.trainer.accelerator)
+    measures, checkpointer = Measures(data), Checkpointer(run, config.monitor.metric, config.monitor.mode)
+    metrics = measures.detection
+    trainer = make_trainer(
+        config, run, [*measures.callbacks, CheckpointCard(plain(config.model), metrics), checkpointer]
+    )
+
+    # Before the ranks meet, so that however long the store takes to fill, none of them is waiting on a clock.
+    data.setup("fit")
+    _fit(trainer, detector, data, run)
+    results: dict[str, Any] = {"train/seconds": round(checkpointer.seconds, 1), "generated_data": data.generated}
+    _return_to_best(trainer, detector, data, checkpointer, scored="val" in metrics.timelines)
+    chosen_by = {key: float(trainer.callback_metrics[key]) for key in ("val/loss", "val/merit", checkpointer.metric)}
+    results |= {key: value if math.isfinite(value) else None for key, value in chosen_by.items()}
+    results |= measures.summary("val")
+    if trainer.is_global_zero:
+        write_predictions(metrics, "val", run.predictions["val"])
+
+    if config.test:
+        results |= run_test(trainer, detector, measures, run)
+        videos, _ = metrics.levels("test")
+        if trainer.is_global_zero and metrics.calibration and len(set(videos.labels)) == 2:
+            record_error_rates(run.best, metrics.calibration.measured("test", videos.logits, videos.labels))
+    finish(trainer, run, results)
+    return results
+
+
+def _train_module(config: DictConfig, data: LightningDataModule, run: RunFolder) -> dict[str, Any]:
+    """For a model that is a LightningModule of its own, as the magnifier is."""
+    module: LightningModule = build(config, "model")
+    checkpointer = Checkpointer(run, config.monitor.metric, config.monitor.mode)
+    trainer = make_trainer(config, run, [checkpointer, LearningRateMonitor()])
+    if trainer.world_size > 1:
+        raise TellframeError("This model's data is not sharded, so it trains on one device. Set trainer.devices=1.")
+    _fit(trainer, module, data, run)
+    results = {name: float(value) for name, value in trainer.callback_metrics.items()}
+    finish(trainer, run, results)
+    return results
+
+
+def _repeat(config: DictConfig, run: RunFolder, results: dict[str, Any]) -> None:
+    log.info("This run has already finished. Delete its folder to train it again.")
+    if in_sweep() and mode_of(config) != "disabled":  # the sweep is waiting for this trial's metric
+        logger = WandbLog(config, run)
+        logger.log_metrics({key: value for key, value in results.items() if value is not None})
+        logger.finalize("success")
+    show(results, run.path)
+
+
+@on_every_rank
+def train(config: DictConfig) -> dict[str, Any]:
+    """Returns what metrics.json holds. A stopped run goes on, and a finished one is left alone."""
+    seed_everything(config.seed, verbose=False)
+    data = build(config, "data")
+    on_videos = isinstance(data, VideoDataModule)
+    run = RunFolder(config, training_inputs(data) if on_videos else {})
+    with nullcontext() if rank() else run.claimed():
+        if (results := run.read_metrics()) is None:
+            return _train_detector(config, data, run) if on_videos else _train_module(config, data, run)
+    if not rank():
+        _repeat(config, run, results)
+    return results

@@ -1,0 +1,1 @@
+"""What a paper needs: audits, attacks, comparisons, entropies and tables."""

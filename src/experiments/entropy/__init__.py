@@ -1,0 +1,1 @@
+"""The measurements of ADA-FInfer's section 4."""

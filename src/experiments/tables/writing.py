@@ -1,0 +1,86 @@
+"""Writes a filled table as Markdown, CSV and LaTeX, with our figures beside the published ones."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from tellframe.analysis.plots import curve_grid
+from tellframe.analysis.tables import latex, markdown, markdown_text, write_csv
+from tellframe.experiments.tables.definitions import AVERAGE, Table
+from tellframe.experiments.tables.filling import Result
+
+TABLE_FORMAT = 1
+_FIELDS = ("row", "column", "status", "mean", "low", "high", "runs", "videos", "unscored_videos", "partial")
+
+Results = dict[tuple[str, str], Result]
+
+
+def _text(table: Table, result: Result | None) -> str:
+    if result is None or result.status != "ok":
+        return result.status if result else ""
+    value, low, high = (None if number is None else f"{number:.{table.digits}f}" for number in result.estimate(table))
+    return f"{value} ({low} to {high})" if low else str(value)
+
+
+def _grid(table: Table, results: Results) -> list[list[str]]:
+    rows = [["", *table.rows]]
+    for column in [*table.columns, AVERAGE] if table.average else table.columns:
+        ours = [_text(table, results.get((row, column))) for row in table.rows]
+        theirs = [str(table.published.get((row, column), "")) for row in table.rows]
+        rows += [[f"{column}, ours", *ours], ["Published", *theirs]] if any(theirs) else [[column, *ours]]
+    return [list(row) for row in zip(*rows, strict=True)]
+
+
+def _span(numbers: list[int]) -> str:
+    return f"{min(numbers)} to {max(numbers)}" if min(numbers) < max(numbers) else str(numbers[0])
+
+
+def _notes(table: Table, results: Results, origin: str) -> Iterator[str]:
+    def facts(name: str) -> list:
+        return [fact for result in results.values() for fact in result.facts(name)]
+
+    if any(result.metrics for result in results.values()):
+        yield origin
+    if any(result.status == "ok" and result.estimate(table).low is not None for result in results.values()):
+        several = max(len(result.runs) for result in results.values()) > 1
+        yield "In brackets, a 95% interval over " + ("runs and source videos." if several else "source videos.")
+    if videos := facts("videos"):
+        yield f"Each test scored {_span(videos)} videos."
+    if any(unscored := facts("unscored_videos")):
+        yield f"Each left out {_span(unscored)} more, which were missing or showed no usable face."
+    if any(facts("partial")):
+        yield "A data set was a partial copy, so ours are not figures for the whole of it."
+    if any(facts("generated_data")):
+        yield "Generated faces were used: ours say nothing about real footage."
+    if table.published:
+        yield f"Published figures are not ours. They are from {table.source}."
+    yield from filter(None, (table.note, table.caution))
+    for status, reason in dict.fromkeys((r.status, r.reason) for r in results.values() if r.status != "ok"):
+        yield f"{status.capitalize()}: {reason}."
+
+
+def _csv_rows(table: Table, results: Results) -> Iterator[tuple[object, ...]]:
+    for place, result in results.items():
+        numbers = result.estimate(table) if result.status == "ok" else (None,) * 3
+        counts = min(result.facts("videos"), default=None), max(result.facts("unscored_videos"), default=None)
+        published = table.published.get(place)
+        ours = (*place, result.status, *numbers, len(result.runs), *counts, any(result.facts("partial")))
+        folders = " ".join(folder.name for folder in result.metrics)
+        yield *ours, published, None if published is None else table.source, result.reason, folders, TABLE_FORMAT
+
+
+def write_table(table: Table, results: Results, origin: str, folder: Path) -> str:
+    """Returns the Markdown. `origin` says where our figures come from."""
+    grid, notes, path = _grid(table, results), list(_notes(table, results, origin)), folder / table.name
+    text = f"## {markdown_text(table.title)}\n\n{markdown(grid)}\n" + "".join(f"- {markdown_text(n)}\n" for n in notes)
+    folder.mkdir(parents=True, exist_ok=True)
+    path.with_suffix(".md").write_text(text, encoding="utf-8")
+    path.with_suffix(".tex").write_text(latex(grid, " ".join([f"{table.title}.", *notes])), encoding="utf-8")
+    header = (*_FIELDS, "published", "published_in", "reason", "jobs", "format")
+    write_csv(path.with_suffix(".csv"), header, _csv_rows(table, results))
+    curves = {
+        row: {column: r.estimate(table) for (at, column), r in results.items() if at == row and r.status == "ok"}
+        for row in table.rows
+    }
+    if table.curves and any(curves.values()):
+        curve_grid(path, curves, table.curves, table.title.rpartition("(")[2].removesuffix(")"))
+    return text

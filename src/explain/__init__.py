@@ -1,0 +1,1 @@
+"""Showing why: caricatures, evidence and the content of reports."""

@@ -1,0 +1,88 @@
+"""The two videos of a report's page."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tellframe.datamodules.progress import frame_progress
+from tellframe.datamodules.video.frame import Frame
+from tellframe.datamodules.video.rewriter import Edit, rewrite_video
+from tellframe.explain.caricature import caricature_frames
+from tellframe.inference.checkpoint import Checkpoint
+from tellframe.inference.scored_video import ScoredVideo
+from tellframe.inference.verdict import Detection, Face, ScoredFace
+from tellframe.models.magnifier import load_magnifier
+
+MAX_HEIGHT_PX = 720
+ALPHA = 10
+_FORGED, _UNSURE, _CLEAN = (214, 48, 49), (176, 112, 0), (20, 110, 190)
+_ROUNDING_S = 0.001  # of a segment's ends
+
+
+def _forged_at(face: Face, time_s: float) -> bool:
+    segments = face.segments if isinstance(face, ScoredFace) and face.verdict == "fake" else []
+    return any(part.start_s <= time_s + _ROUNDING_S < part.end_s for part in segments)
+
+
+def _draw(picture: np.ndarray, box: np.ndarray, face: Face, time_s: float) -> None:
+    colour, label = _CLEAN, f"Face {face.number + 1}"
+    if face.verdict == "inconclusive":
+        colour, label = _UNSURE, f"{label} ?"
+    elif _forged_at(face, time_s):
+        colour, label = _FORGED, f"{label}: forged"
+    (left, top), (right, bottom) = box.round().astype(int).tolist()
+    scale = max(picture.shape[0] / 900, 0.45)
+    (width, height), pad = cv2.getTextSize(label, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)[0], round(8 * scale)
+    base = max(top, height + 2 * pad)
+    cv2.rectangle(picture, (left, top), (right, bottom), colour, 2)
+    cv2.rectangle(picture, (left - 1, base - height - 2 * pad), (left + width + 2 * pad, base), colour, cv2.FILLED)
+    cv2.putText(picture, label, (left + pad, base - pad), cv2.FONT_HERSHEY_SIMPLEX, scale, (255,) * 3, 1, cv2.LINE_AA)
+
+
+def _rewrite(scored_video: ScoredVideo, out: Path, edit: Edit) -> None:
+    with frame_progress(f"Writing {out.name}", scored_video.entry.frames) as bar:
+
+        def counted(frames: Iterator[Frame]) -> Iterator[np.ndarray]:
+            for picture in edit(frames):
+                bar.update()
+                yield picture
+
+        rewrite_video(scored_video.video, out, counted, MAX_HEIGHT_PX)
+
+
+def write_boxes(scored_video: ScoredVideo, detection: Detection, out: Path) -> None:
+    entry = scored_video.entry
+    faces = {face.number: face for face in [*detection.tracks, *detection.unscored_tracks]}
+    scale = min(MAX_HEIGHT_PX / entry.height, 1)
+    size = max(round(entry.width * scale), 1), round(entry.height * scale)
+    # One row for each sighting, in order of frame: the frame, the face, and the box's corners.
+    rows = [
+        np.column_stack([track.frames, np.full(len(track.frames), number), scale * track.points[:, :2].reshape(-1, 4)])
+        for number, track in enumerate(map(entry.track, range(entry.track_count)))
+    ]
+    seen = np.concatenate([np.zeros((0, 6)), *rows])
+    seen = seen[seen[:, 0].argsort()]
+    first = np.searchsorted(seen[:, 0], np.arange(entry.frames + 1))
+
+    def edit(frames: Iterator[Frame]) -> Iterator[np.ndarray]:
+        for frame, start, stop in zip(frames, first, first[1:], strict=False):
+            picture = frame.rgb(size)
+            for row in seen[start:stop]:
+                _draw(picture, row[2:].reshape(2, 2), faces[int(row[1])], frame.time_s)
+            yield picture
+
+    _rewrite(scored_video, out, edit)
+
+
+def write_comparison(checkpoint: Checkpoint, scored_video: ScoredVideo, detection: Detection, out: Path) -> None:
+    """The original beside its caricature. A face is distorted only while it is called forged."""
+    magnifier, forged = load_magnifier(), [face for face in detection.tracks if face.verdict == "fake"]
+
+    def edit(frames: Iterator[Frame]) -> Iterator[np.ndarray]:
+        for numbers, span in groupby(frames, lambda frame: [f.number for f in forged if _forged_at(f, frame.time_s)]):
+            yield from caricature_frames(checkpoint, scored_video, numbers, span, ALPHA, magnifier, side_by_side=True)
+
+    _rewrite(scored_video, out, edit)

@@ -1,0 +1,82 @@
+"""Gathers what each page of a report shows."""
+
+import logging
+import time
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Self
+
+import av
+
+from tellframe.analysis.report.folder import ReportFolder
+from tellframe.analysis.report.page import BOXES, CARICATURE, Curve, Page, write_page
+from tellframe.analysis.stretches import EDGE_S
+from tellframe.datamodules.errors import TellframeError, VideoError
+from tellframe.datamodules.faces.store import sha256
+from tellframe.explain.evidence import correlations, moments
+from tellframe.explain.report_videos import ALPHA, write_boxes, write_comparison
+from tellframe.inference.checkpoint import Checkpoint
+from tellframe.inference.scored_video import ScoredVideo
+from tellframe.inference.verdict import Detection
+
+log = logging.getLogger(__name__)
+
+_INDEX_EVERY_S = 60  # writing the index reads every page's result, so a large batch does not do it for each video
+
+
+class Reporter:
+    """Adds pages to a report. The index is complete when the block ends, however it ends."""
+
+    def __init__(self, path: Path, checkpoint: Checkpoint) -> None:
+        try:
+            self.folder = ReportFolder(path.expanduser())
+        except OSError as error:
+            raise TellframeError(f"Cannot write a report to {path}: {error}. Choose another folder.") from None
+        self.checkpoint, self.indexed_at = checkpoint, time.monotonic()
+        self.provenance = {
+            "checkpoint": checkpoint.path.name,
+            "checkpoint_sha256": sha256(checkpoint.path),
+            "tellframe": version("tellframe"),
+            "settings": {
+                "model": checkpoint.model,
+                "data": asdict(checkpoint.recipe) | {"clip_length": checkpoint.clip_length},
+                "calibration": asdict(checkpoint.calibration),
+                "caricature": {"alpha": ALPHA},
+                "device": next(checkpoint.network.parameters()).device.type,
+            },
+        }
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.folder.write_index()
+
+    def add(self, scored_video: ScoredVideo, detection: Detection) -> None:
+        digest = None if detection.verdict == "error" else sha256(scored_video.video)
+        record = {"detection": asdict(detection), "video_sha256": digest, **self.provenance}
+        self.folder.add(record, lambda draft: write_page(draft, record, self._gather(scored_video, detection, draft)))
+        if time.monotonic() - self.indexed_at > _INDEX_EVERY_S:
+            self.folder.write_index()
+            self.indexed_at = time.monotonic()
+
+    def _gather(self, scored_video: ScoredVideo, detection: Detection, draft: Path) -> Page:
+        checkpoint, problem = self.checkpoint, ""
+        try:
+            if detection.verdict != "error":
+                write_boxes(scored_video, detection, draft / BOXES)
+            if detection.verdict == "fake":
+                write_comparison(checkpoint, scored_video, detection, draft / CARICATURE)
+        except (VideoError, av.FFmpegError) as error:  # the verdict stands, and so does the rest of the batch
+            problem = f"The videos for this page could not be written: {error}"
+            log.warning(problem)
+            for name in (BOXES, CARICATURE):
+                (draft / name).unlink(missing_ok=True)
+        if not scored_video.timelines:
+            return Page(problem=problem)
+        curves = {
+            t.track: Curve(t.frames, t.times_s, checkpoint.calibration.probability(t.running_mean(EDGE_S)), t.weights)
+            for t in scored_video.timelines
+        }
+        return Page(curves, moments(checkpoint, scored_video), correlations(checkpoint, scored_video), problem)

@@ -1,0 +1,1 @@
+"""From a checkpoint and a video to scores and a verdict."""

@@ -1,0 +1,121 @@
+"""Checkpoints hold plain data only, and all that is needed to score a video as training did."""
+
+import importlib
+import inspect
+import pickle
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from tellframe.analysis.calibration import Calibration
+from tellframe.datamodules.clips.recipe import Recipe
+from tellframe.datamodules.errors import TellframeError, check_choice
+from tellframe.datamodules.hardware import device_of
+from tellframe.files import replacing
+from tellframe.models.network import Network
+
+CHECKPOINT_FORMAT = 1
+HOW_TO_TRAIN = (
+    "Train one with `tellframe train experiment=recommended data.root=DIR`, or try `tellframe train "
+    "experiment=demo`; each prints where its checkpoints/best.ckpt is."
+)
+_ONLY_AT_THE_START = {
+    "pretrained": False,
+    "attention_from": None,
+}  # the saved weights replace what these load
+
+
+@dataclass(frozen=True)
+class TrainedOn:
+    dataset: str
+    generated: bool
+    methods: list[str]
+    reals: int
+    fakes: int
+    self_blended: bool
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    network: Network
+    recipe: Recipe
+    clip_length: int
+    calibration: Calibration
+    trained_on: TrainedOn
+    model: dict[str, Any]  # the network's config
+
+    @property
+    def frames_needed(self) -> int:
+        """The frames in a row that a face needs to be scored."""
+        sliding = self.recipe.eval_selection == "sliding"
+        return self.recipe.frames_covered(self.network.window if sliding else self.clip_length)
+
+    def view(self, crops: Tensor) -> Tensor:
+        """Stored (N, 3, H, W) uint8 crops as the network's input, on its device."""
+        return self.recipe.view(crops.to(next(self.network.parameters()).device) / 255).contiguous()
+
+
+def _build(node: Any) -> Any:
+    """Make a network from its saved config. Hydra would call anything that a stranger's checkpoint names."""
+    if not isinstance(node, dict):
+        return node
+    arguments: dict[str, Any] = {name: _build(value) for name, value in node.items()}
+    if (target := arguments.pop("_target_", None)) is None:
+        return arguments
+    module, _, name = target.rpartition(".")
+    ours = module.startswith(("tellframe.models.", "tellframe.datamodules."))
+    kind = getattr(importlib.import_module(module), name) if ours else None
+    if not (isinstance(kind, type) and issubclass(kind, nn.Module) and kind.__module__ == module):
+        raise ValueError(f"{target} is not one of tellframe's networks")
+    taken = inspect.signature(kind).parameters
+    return kind(**arguments | {name: value for name, value in _ONLY_AT_THE_START.items() if name in taken})
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise TellframeError(f"No checkpoint file at {path}. {HOW_TO_TRAIN}")
+    try:
+        saved = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError:
+        saved = None
+    if not isinstance(saved, dict) or "tellframe" not in saved:
+        raise TellframeError(f"{path} is damaged, or is not a tellframe detector's checkpoint. {HOW_TO_TRAIN}")
+    if saved["tellframe"]["format"] > CHECKPOINT_FORMAT:
+        raise TellframeError(f"{path} was written by a newer tellframe. Upgrade to open it.")
+    return saved
+
+
+def load_checkpoint(path: Path | str, device: str = "cpu") -> Checkpoint:
+    """`device` is "cpu", "cuda", or "auto" for the GPU if there is one."""
+    check_choice("device", device, dict.fromkeys(["auto", "cpu", device_of()]))
+    path = Path(path).expanduser()
+    saved = _read(path)
+    card = saved["tellframe"]
+    if card["calibration"] is None:
+        raise TellframeError(f"{path} was saved before any validation, so it has no threshold. Train for longer.")
+    try:
+        network = _build(card["model"])
+        network.load_state_dict({name.removeprefix("network."): value for name, value in saved["state_dict"].items()})
+    except (ImportError, AttributeError, TypeError, ValueError, RuntimeError) as error:
+        raise TellframeError(f"The network in {path} cannot be built here: {error}") from None
+    calibration, trained_on = Calibration(**card["calibration"]), TrainedOn(**card["trained_on"])
+    recipe = Recipe.from_dict(card["recipe"])
+    network = network.eval().to(device_of(device))
+    return Checkpoint(path, network, recipe, card["clip_length"], calibration, trained_on, card["model"])
+
+
+def record_error_rates(path: Path, calibration: Calibration) -> None:
+    """Replace the counts from validation, which flatter a threshold chosen there, with those from the test."""
+    saved = _read(path)
+    saved["tellframe"]["calibration"] = asdict(calibration)
+    save_checkpoint(saved, path)
+
+
+def save_checkpoint(saved: dict[str, Any], path: Path) -> None:
+    """A kill while saving leaves the previous checkpoint whole."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        torch.save(saved, file)

@@ -1,0 +1,180 @@
+"""From a video's scores to an answer that says how far it can be trusted."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tellframe.analysis.error_rates import Threshold, describe_threshold
+from tellframe.analysis.pooling import CLEAR, chance_allowance, track_logits, video_logit
+from tellframe.datamodules.faces.entry import Track
+from tellframe.datamodules.faces.geometry import box_side
+from tellframe.datamodules.sets.drawn.dataset import is_generated
+from tellframe.inference.checkpoint import Checkpoint, TrainedOn
+from tellframe.inference.scored_video import ScoredVideo
+from tellframe.inference.scoring import BRIEF_S, forged_segments, why_unfit, why_unscored
+
+DETECTION_FORMAT = 1
+_MOSTLY = 0.8  # a smaller judged share of a video or a face is named in the reason
+_DISCOUNTED = "above the threshold, but by no more than chance explains in a video with this much to score"
+_LISTED = 3  # stretches or faces that a reason spells out
+
+Verdict = Literal["fake", "real", "inconclusive", "error"]
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch that scores above the threshold. It is called forged only if its track's verdict is `fake`."""
+
+    start_s: float
+    end_s: float
+    p_fake: float
+
+
+@dataclass(frozen=True)
+class Face:
+    """One person in one shot."""
+
+    number: int  # from 0; reasons and reports count faces from 1
+    verdict: Verdict
+    reason: str
+    start_s: float
+    end_s: float
+    in_view_s: float
+    judged_s: float  # how long it was both scored and clear
+    face_px: int  # the median longer side of its box
+
+
+@dataclass(frozen=True)
+class ScoredFace(Face):
+    p_fake: float
+    segments: list[Segment]
+
+
+@dataclass(frozen=True)
+class Detection:
+    video: str
+    verdict: Verdict
+    reason: str
+    p_fake: float | None
+    frames: int
+    length_s: float
+    tracks: list[ScoredFace]
+    unscored_tracks: list[Face]  # too brief for the detector's window
+    trained_on: TrainedOn
+    threshold: Threshold
+    format: int = DETECTION_FORMAT
+
+
+def _some(parts: list[str]) -> str:
+    more = len(parts) - _LISTED
+    return ", ".join(parts[:_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _distrust(checkpoint: Checkpoint, scored_video: ScoredVideo) -> str:
+    """Why this checkpoint's scores of this video allow no verdict, if so."""
+    threshold = describe_threshold(checkpoint.calibration)
+    if checkpoint.trained_on.generated and not is_generated(scored_video.video):
+        return "this checkpoint was trained on generated demo data, so its scores say nothing about other footage"
+    if not threshold.beats_chance:
+        alarms, misses = threshold.false_alarms, threshold.misses
+        return (
+            f"this checkpoint has not been shown to beat chance: it flagged {alarms.errors} of {alarms.videos} "
+            f"real videos and missed {misses.errors} of {misses.videos} fakes"
+        )
+    return ""
+
+
+def _faces(checkpoint: Checkpoint, scored_video: ScoredVideo, distrust: str) -> list[Face]:
+    entry, timelines, fit = scored_video.entry, scored_video.timelines, checkpoint.calibration
+    frame_s = entry.length_s / entry.frames
+    logits, allowance = (track_logits(timelines), chance_allowance(timelines)) if timelines else ([], 0.0)
+    scored = {timeline.track: (timeline, logit) for timeline, logit in zip(timelines, logits, strict=True)}
+
+    def ends_s(times_s: np.ndarray) -> tuple[float, float]:
+        return round(float(times_s[0]), 3), round(min(float(times_s[-1]) + frame_s, entry.length_s), 3)
+
+    def face(number: int, track: Track) -> Face:
+        in_view_s, face_px = round(len(track.frames) * frame_s, 3), round(float(np.median(box_side(track.points))))
+        times = (*ends_s(track.times_s), in_view_s)
+        if number not in scored:
+            return Face(number, "inconclusive", "too brief for this detector", *times, 0.0, face_px)
+        timeline, logit = scored[number]
+        flagged, flaw = logit > fit.threshold, why_unfit(track, timeline, in_view_s)
+        discounted = not flagged and np.average(timeline.logits, weights=timeline.weights) > fit.threshold
+        doubt = flaw or distrust or (_DISCOUNTED if discounted else "")
+        verdict: Verdict = "inconclusive" if doubt else "fake" if flagged else "real"
+        reason = doubt or f"scores {'above' if flagged else 'below'} the threshold"
+        clear_s = int((timeline.weights >= CLEAR).sum()) * checkpoint.recipe.frame_step * frame_s
+        judged_s = 0.0 if flaw else round(min(clear_s, in_view_s), 3)
+        spans = (
+            forged_segments(track, timeline, fit.threshold, allowance, checkpoint.recipe.frame_step) if flagged else []
+        )
+        segments = [Segment(*ends_s(track.times_s[rows]), float(fit.probability(score))) for rows, score in spans]
+        return ScoredFace(number, verdict, reason, *times, judged_s, face_px, float(fit.probability(logit)), segments)
+
+    return [face(number, entry.track(number)) for number in range(entry.track_count)]
+
+
+def _left_out(checkpoint: Checkpoint, scored_video: ScoredVideo, faces: list[Face]) -> list[str]:
+    """What a verdict of `real` does not cover."""
+    entry, real = scored_video.entry, {face.number for face in faces if face.verdict == "real"}
+    frames = [t.frames[t.weights >= CLEAR] for t in scored_video.timelines if t.track in real]
+    step = checkpoint.recipe.frame_step
+    share = len(np.unique(np.concatenate(frames) // step)) * step / entry.frames
+    notes = [f"only {share * entry.length_s:.1f} s of {entry.length_s:.1f} s could be judged"] * (share < _MOSTLY)
+    partly = [
+        f"face {face.number + 1} was judged for {face.judged_s:.1f} s of its {face.in_view_s:.1f} s"
+        if face.verdict == "real"
+        else f"face {face.number + 1} is {face.reason}"
+        for face in sorted(faces, key=_prominence, reverse=True)
+        if face.judged_s < _MOSTLY * face.in_view_s and len(faces) > 1
+    ]
+    return [*notes, _some(partly)]
+
+
+def _prominence(face: Face) -> float:
+    return face.face_px**2 * face.in_view_s
+
+
+def _conclude(checkpoint: Checkpoint, scored_video: ScoredVideo, faces: list[Face]) -> tuple[Verdict, list[str]]:
+    flagged = [face for face in faces if isinstance(face, ScoredFace) and face.segments]
+    if forged := [face for face in flagged if face.verdict == "fake"]:
+        where = [f"face {f.number + 1} from {s.start_s:.1f} s to {s.end_s:.1f} s" for f in forged for s in f.segments]
+        return "fake", [f"signs of forgery in {_some(where)}"]
+    # A face that is both unclear and brief is most often no face at all.
+    clear = {timeline.track for timeline in scored_video.timelines if timeline.clear}
+    unjudged = sorted((face for face in faces if face.verdict != "real"), key=_prominence, reverse=True)
+    if 2 * sum(map(_prominence, unjudged)) > sum(map(_prominence, faces)):
+        return "inconclusive", [_some([f"face {face.number + 1} is {face.reason}" for face in unjudged])]
+    if doubts := [face for face in flagged if face.number in clear or face.in_view_s >= BRIEF_S]:
+        return "inconclusive", [_some([f"face {f.number + 1} scores as forged but is {f.reason}" for f in doubts])]
+    if discounted := [face for face in unjudged if face.reason == _DISCOUNTED]:
+        return "inconclusive", [_some([f"face {face.number + 1}" for face in discounted]) + f": {_DISCOUNTED}"]
+    return "real", ["no sign of forgery that this detector knows", *_left_out(checkpoint, scored_video, faces)]
+
+
+def judge(checkpoint: Checkpoint, scored_video: ScoredVideo) -> Detection:
+    entry, timelines = scored_video.entry, scored_video.timelines
+    distrust = _distrust(checkpoint, scored_video) if timelines else ""
+    faces = _faces(checkpoint, scored_video, distrust) if entry.track_count else []
+    verdict: Verdict
+    if not timelines:
+        status, reason = why_unscored(entry, checkpoint.frames_needed)
+        verdict, reasons = "inconclusive" if status in ("no_face", "too_brief") else "error", [reason]
+    elif distrust:
+        verdict, reasons = "inconclusive", [distrust]
+    else:
+        verdict, reasons = _conclude(checkpoint, scored_video, faces)
+    return Detection(
+        str(scored_video.video),
+        verdict,
+        "; ".join(filter(None, [*reasons, entry.damage])),
+        float(checkpoint.calibration.probability(video_logit(timelines))) if timelines else None,
+        entry.frames,
+        round(entry.length_s, 3),
+        [face for face in faces if isinstance(face, ScoredFace)],
+        [face for face in faces if not isinstance(face, ScoredFace)],
+        checkpoint.trained_on,
+        describe_threshold(checkpoint.calibration),
+    )

@@ -1,0 +1,1 @@
+"""Searching settings, and ranking the trials."""
