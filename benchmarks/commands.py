@@ -10,7 +10,7 @@ from benchmarks.timing import COMMAND, DEVICE, Row
 from tellframe.datamodules.faces.pool import fill
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.store import FaceStore, Job
-from tellframe.datamodules.video.reader import find_videos
+from tellframe.datamodules.video.finding import find_videos
 
 
 def _seconds(*arguments: str, until: str | None = None) -> float:

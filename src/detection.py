@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tellframe.datamodules.errors import TellframeError
-from tellframe.datamodules.video.reader import find_videos
+from tellframe.datamodules.video.finding import find_videos
 from tellframe.explain.reporter import Reporter
 from tellframe.inference.checkpoint import HOW_TO_TRAIN, Checkpoint, load_checkpoint
 from tellframe.inference.scored_video import score_videos

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.index import Video
-from tellframe.datamodules.video.reader import find_videos
+from tellframe.datamodules.video.finding import find_videos
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError, check_choice
 from tellframe.datamodules.index import SPLITS, Video
-from tellframe.datamodules.video.reader import find_videos
+from tellframe.datamodules.video.finding import find_videos
 
 METHODS = ("Deepfakes", "Face2Face", "FaceSwap", "NeuralTextures", "FaceShifter")
 QUALITIES = ("raw", "c23", "c40")

@@ -6,7 +6,7 @@ from pathlib import Path
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.index import SPLITS, Video
-from tellframe.datamodules.video.reader import find_videos
+from tellframe.datamodules.video.finding import find_videos
 
 
 def _named(parent: Path, *names: str) -> list[Path]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.index import Segments, Video
-from tellframe.datamodules.video.reader import find_videos
+from tellframe.datamodules.video.finding import find_videos
 
 
 class Files:

@@ -1,6 +1,5 @@
 """Reads a user's video, in order. Seeking readers return wrong frames on open-GOP and trimmed files."""
 
-import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,23 +14,9 @@ from tellframe.datamodules.video.frame import Frame, affine
 
 MAX_SIDE_PX = 8192
 MAX_LENGTH_S = 6 * 3600
-SUFFIXES = frozenset(
-    {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf"}
-    | {".ogv", ".ts", ".webm", ".wmv"}
-)
 # Only formats that hold their own data: a playlist would make FFmpeg open other files or addresses.
 # The audio formats are here so that such a file is called audio, and not unreadable.
 _FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,m4v,h264,hevc,ivf,flv,asf,ogg,mxf,dv,gif,wav,mp3,flac,aac"
-
-
-def find_videos(folder: Path) -> list[Path]:
-    """Every video below `folder`, in a fixed order, without hidden files such as macOS's `._name.mp4`."""
-    found, walked = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        walked.add(os.path.realpath(parent))  # a link back up the tree would list each video many times
-        folders[:] = [n for n in folders if not n.startswith(".") and os.path.realpath(f"{parent}/{n}") not in walked]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
 
 
 def check_readable(path: Path) -> None:

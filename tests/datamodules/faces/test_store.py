@@ -17,7 +17,8 @@ from tellframe.datamodules.faces.crops import PART_FRAMES, CropWriter, read_crop
 from tellframe.datamodules.faces.pool import fill
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.store import FaceStore, Job
-from tellframe.datamodules.video.reader import VideoReader, find_videos
+from tellframe.datamodules.video.finding import find_videos
+from tellframe.datamodules.video.reader import VideoReader
 from tests.running import COMMAND
 from tests.videos import number_of, numbered
 

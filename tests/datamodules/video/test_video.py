@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from tellframe.datamodules.errors import VideoError
 from tellframe.datamodules.video import reader as video
+from tellframe.datamodules.video.finding import find_videos
 from tellframe.datamodules.video.frame import affine, sample
-from tellframe.datamodules.video.reader import VideoReader, find_videos
+from tellframe.datamodules.video.reader import VideoReader
 from tests.videos import COLOUR, number_of, numbered, write_numbered
 
 FORMATS = {
