@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tellframe.datamodules.errors import TellframeError
-from tellframe.datamodules.video.finding import find_videos
+from tellframe.datamodules.video.finding import scan_folder
 from tellframe.explain.reporter import Reporter
 from tellframe.inference.checkpoint import HOW_TO_TRAIN, Checkpoint, load_checkpoint
 from tellframe.inference.scored_video import score_videos
@@ -34,6 +34,7 @@ def detect_all(
 ) -> Generator[Detection]:
     """Yield the answer for each file, and for each video below each folder, in order and as soon as it is known.
 
+    In a folder, videos are told by their content, and what is passed over is logged as a warning.
     A file that cannot be read gets the verdict `error`. With `report`, each video also gets a page in that folder.
     A checkpoint given by its path runs on the GPU if there is one.
     """
@@ -43,7 +44,7 @@ def detect_all(
         checkpoint = load_checkpoint(Path(checkpoint), "auto")
     names: list[str] = []
     for given in [videos] if isinstance(videos, str | os.PathLike) else videos:
-        inside = find_videos(Path(given)) if _is_folder(given) else []
+        inside = scan_folder(Path(given)) if _is_folder(given) else []
         names += [str(path) for path in inside] or [os.fspath(given)]
     with (
         nullcontext() if report is None else Reporter(Path(report), checkpoint) as reporter,
@@ -51,7 +52,7 @@ def detect_all(
     ):
         for name, scored_video in zip(names, scored_videos, strict=True):
             detection = _as_typed(judge(checkpoint, scored_video), name)
-            if reporter:
+            if reporter and not _is_folder(name):
                 reporter.add(scored_video, detection)
             yield detection
 

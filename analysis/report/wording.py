@@ -1,11 +1,20 @@
 """Sentences that the terminal and the report share."""
 
+import unicodedata
 from typing import Any
+
+_CONTROLS = ("Cc", "Cs", "Zl", "Zp")  # Unicode's categories for control codes, undecodable bytes and line breaks
+_REORDERING = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI")  # its classes that force a direction on what follows
 
 
 def printable(text: str) -> str:
-    """Spells out what would move a cursor, reverse the text, or not encode."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    """Spells out what would move a cursor, reverse the text, or not encode. Joiners and special spaces stay."""
+    return "".join(
+        ascii(letter)[1:-1]
+        if unicodedata.category(letter) in _CONTROLS or unicodedata.bidirectional(letter) in _REORDERING
+        else letter
+        for letter in text
+    )
 
 
 def training_in_words(trained_on: dict[str, Any]) -> str:

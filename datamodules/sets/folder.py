@@ -6,7 +6,7 @@ from pathlib import Path
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.index import SPLITS, Video
-from tellframe.datamodules.video.finding import find_videos
+from tellframe.datamodules.video.finding import scan_folder
 
 
 def _named(parent: Path, *names: str) -> list[Path]:
@@ -32,5 +32,5 @@ class Folder(VideoDataModule):
                 split,
             )
             for split, folder in folders
-            for path in find_videos(folder)
+            for path in scan_folder(folder)
         ]

@@ -1,19 +1,91 @@
-"""Finds the videos in a folder."""
+"""Finds the videos in a folder: by name in a published data set, and by content in a user's own folder."""
 
+import logging
 import os
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+
+import av
+
+from tellframe.analysis.report.records import RESULT, read_record
+from tellframe.analysis.report.wording import printable
+from tellframe.datamodules.errors import VideoError
+from tellframe.datamodules.video.reader import main_stream, open_local
+
+log = logging.getLogger(__name__)
 
 SUFFIXES = frozenset(
     {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf"}
     | {".ogv", ".ts", ".webm", ".wmv"}
 )
+# What lies beside videos in bulk. FFmpeg would turn these down too, but takes far longer over each.
+_OTHER_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"\x93NUMPY", b"PK\x03\x04")
+_HEAD_BYTES = 1024
+_EXAMPLES = 5
+_NOT_A_VIDEO, _CLOSED = "not a video", "cannot be opened"
+
+PassedOver = defaultdict[str, list[Path]]  # files and folders, by the reason
+
+
+def _walk(folder: Path, passed_over: PassedOver) -> Iterator[Path]:
+    """Every file but hidden ones, such as macOS's `._name.mp4`, and those of our own report pages."""
+    walked = set()
+    steps = os.walk(folder, onerror=lambda error: passed_over[_CLOSED].append(Path(error.filename)), followlinks=True)
+    for parent, folders, names in steps:
+        if RESULT in names and read_record(Path(parent)):
+            passed_over["a page of a tellframe report"].append(Path(parent))
+            folders.clear()
+            continue
+        passed_over["hidden"] += [Path(parent, name) for name in (*folders, *names) if name.startswith(".")]
+        walked.add(os.path.realpath(parent))  # a link back up the tree would list each video many times
+        folders[:] = [n for n in folders if not n.startswith(".") and os.path.realpath(f"{parent}/{n}") not in walked]
+        yield from (Path(parent, name) for name in names if not name.startswith("."))
+
+
+def _named_as_video(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def _why_no_video(path: Path) -> str:
+    """Empty if the reader finds moving pictures in the file."""
+    try:
+        if not path.is_file():  # reading a pipe would wait for ever
+            return _CLOSED
+        with path.open("rb", buffering=0) as file:
+            head = file.read(_HEAD_BYTES)
+        if b"\0" not in head or head.startswith(_OTHER_SIGNATURES):  # text has no zero byte
+            return _NOT_A_VIDEO
+        with open_local(path) as container:
+            pictures = (packet for packet in container.demux(main_stream(container)) if packet.size)
+            return "" if len(list(islice(pictures, 2))) == 2 else "a still picture"
+    except VideoError, av.FFmpegError:
+        return _NOT_A_VIDEO
+    except OSError:
+        return _CLOSED
 
 
 def find_videos(folder: Path) -> list[Path]:
-    """Every video below `folder`, in a fixed order, without hidden files such as macOS's `._name.mp4`."""
-    found, walked = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        walked.add(os.path.realpath(parent))  # a link back up the tree would list each video many times
-        folders[:] = [n for n in folders if not n.startswith(".") and os.path.realpath(f"{parent}/{n}") not in walked]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
+    """The files below `folder` that are named as videos, in a fixed order. None of them is opened."""
+    return sorted(filter(_named_as_video, _walk(folder, defaultdict(list))))
+
+
+def scan_folder(folder: Path) -> list[Path]:
+    """Every video below `folder`, whatever its name, in a fixed order. What is passed over is logged as a warning.
+
+    A file that is named as a video counts unopened, so that a broken one gets an error of its own.
+    """
+    passed_over: PassedOver = defaultdict(list)
+    videos = []
+    for path in _walk(folder, passed_over):
+        reason = "" if _named_as_video(path) else _why_no_video(path)
+        (passed_over[reason] if reason else videos).append(path)
+    for reason, paths in sorted(passed_over.items()):
+        if paths:
+            # Hidden videos matter more than .DS_Store, and files without a suffix more than notes.txt.
+            paths.sort(key=lambda path: (not _named_as_video(path), bool(path.suffix), str(path)))
+            names = ", ".join(str(path.relative_to(folder)) for path in paths[:_EXAMPLES])
+            more = f" and {len(paths) - _EXAMPLES} more" if len(paths) > _EXAMPLES else ""
+            log.warning(printable(f"Passed over in {folder} ({reason}): {names}{more}"))
+    return sorted(videos)
