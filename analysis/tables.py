@@ -16,8 +16,9 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], for_excel: bool = False) -> None:
+    """In UTF-8. `for_excel` adds the byte-order mark without which Excel garbles names, and which trips up scripts."""
+    with path.open("w", newline="", encoding="utf-8-sig" if for_excel else "utf-8", errors="backslashreplace") as file:
         csv.writer(file).writerows([header, *([_as_text(cell) for cell in row] for row in rows)])
 
 
@@ -31,6 +32,7 @@ def read_csv(path: Path) -> list[dict[str, str]]:
 
 
 def markdown_text(text: str) -> str:
+    """On one line, with every sign that Markdown would act on escaped."""
     return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(text.split()))
 
 

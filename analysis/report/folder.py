@@ -5,8 +5,8 @@ import hashlib
 import itertools
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
@@ -14,18 +14,18 @@ from typing import Any
 
 from filelock import FileLock
 
+from tellframe.analysis.report.records import REPORT_FORMAT, RESULT, as_row, current_and_earlier, read_record
 from tellframe.analysis.report.rendering import render
 from tellframe.analysis.tables import write_csv
 
-REPORT_FORMAT = 1
-_RESULT = "result.json"
 _SIGNATURE = re.compile(rb'<meta name="generator" content="tellframe index (\d+)">')
 _ORDER = ("fake", "inconclusive", "error", "real")
-_COLUMNS = ("video", "verdict", "p_fake", "reason")
-_HASHES = ("video_sha256", "checkpoint_sha256")
+_COLUMNS = ("video", "verdict", "p_fake", "reason", "video_sha256", "checkpoint_sha256", "examined")
 
 
 class ReportFolder:
+    """A report on disk, which any number of runs may add to."""
+
     def __init__(self, path: Path) -> None:
         """Raises OSError at once if no report can go there."""
         self.path, self.index = path, path / "index.html"
@@ -44,36 +44,54 @@ class ReportFolder:
         if int(signature[1]) > REPORT_FORMAT:
             raise FileExistsError(f"{self.index} was written by a newer tellframe")
 
-    def add(self, record: dict[str, Any], write: Callable[[Path], None]) -> None:
-        """Let `write` fill a new page's folder, unless the report has a page with this very result."""
+    def add(self, record: dict[str, Any], write: Callable[[Path, dict[str, Any]], None]) -> None:
+        """Let `write` fill a new page's folder from the dated record. A page with this result only gets a new time."""
         stem = re.sub(r"[^A-Za-z0-9]+", "-", PurePath(record["detection"]["video"]).stem)[:40].strip("-") or "video"
         name = f"{stem}-{hashlib.sha256(json.dumps(record).encode()).hexdigest()[:12]}"
-        if (self.path / name / _RESULT).is_file():
-            return
+        now, known = datetime.now(UTC).isoformat(timespec="microseconds"), read_record(self.path / name)
+        dated = (known or {"report_format": REPORT_FORMAT, "added": now} | record) | {"examined": now}
         with TemporaryDirectory(prefix=".draft-", dir=self.path) as scratch:
             draft = Path(scratch) / "page"  # it gets ordinary permissions, where the temporary folder is private
             draft.mkdir()
-            write(draft)
-            stamp = {"report_format": REPORT_FORMAT, "added": datetime.now(UTC).isoformat(timespec="seconds")}
-            (draft / _RESULT).write_text(json.dumps(stamp | record, indent=1))
+            (draft / RESULT).write_text(json.dumps(dated, indent=1))
+            if known:
+                (draft / RESULT).replace(self.path / name / RESULT)
+                return
+            write(draft, dated)
             with self.lock:
                 places = (self.path / (f"{name}-{n}" if n else name) for n in itertools.count())
                 draft.rename(next(place for place in places if not place.exists()))
 
-    def _records(self) -> Iterator[dict[str, Any]]:
-        for file in self.path.glob(f"*/{_RESULT}"):
-            with suppress(OSError, ValueError):  # a user's own file of that name
-                record = json.loads(file.read_bytes())
-                if isinstance(record, dict) and record.get("report_format") == REPORT_FORMAT:
-                    yield record["detection"] | {key: record[key] for key in _HASHES} | {"page": file.parent.name}
+    def _records(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        for file in sorted(self.path.glob(f"*/{RESULT}")):
+            if (record := read_record(file.parent)) and record["report_format"] == REPORT_FORMAT:
+                yield file.parent.name, record
+
+    def pages_that_name_folders(self) -> list[str]:
+        """Those that 0.1.0 wrote for a video that was given with its folder."""
+        return [page for page, record in self._records() if len(PurePath(record["detection"]["video"]).parts) > 1]
 
     def write_index(self) -> None:
+        """List the pages that are on disk now, fakes first."""
         with self.lock, TemporaryDirectory(prefix=".draft-", dir=self.path) as scratch:
-            rows = sorted(self._records(), key=lambda r: (_ORDER.index(r["verdict"]), -(r["p_fake"] or 0), r["video"]))
+            rows, earlier = current_and_earlier(itertools.starmap(as_row, self._records()))
+            rows.sort(key=lambda row: (_ORDER.index(row["verdict"]), -(row["p_fake"] or 0), row["video"]))
             # The table goes inside the page: a file beside it would lose a user's edits at the next run.
             table, draft = Path(scratch) / "table.csv", Path(scratch) / "index.html"
-            write_csv(table, _COLUMNS + _HASHES, ([row[name] for name in _COLUMNS + _HASHES] for row in rows))
-            csv = base64.b64encode(table.read_bytes()).decode()
-            draft.write_bytes(render("index.html", rows=rows, order=_ORDER, csv=csv, report_format=REPORT_FORMAT))
+            cells = (
+                row | {"examined": datetime.fromisoformat(row["examined"]).isoformat(" ", "seconds")} for row in rows
+            )
+            write_csv(table, _COLUMNS, ([row[name] for name in _COLUMNS] for row in cells), for_excel=True)
+            files = {(row["video"], row["video_sha256"]) for row in rows + earlier if row["video_sha256"]}
+            html = render(
+                "index.html",
+                rows=rows,
+                earlier=earlier,
+                namesakes=Counter(name for name, _ in files),
+                order=_ORDER,
+                csv=base64.b64encode(table.read_bytes()).decode(),
+                report_format=REPORT_FORMAT,
+            )
+            draft.write_bytes(html)
             self._check_index()
             draft.replace(self.index)

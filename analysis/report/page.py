@@ -27,6 +27,8 @@ class Curve(NamedTuple):
 
 
 class Moment(NamedTuple):
+    """A peak in a flagged face's scores, and what the detector saw there."""
+
     track: int
     time_s: float
     p_fake: float
@@ -35,6 +37,8 @@ class Moment(NamedTuple):
 
 
 class Correlation(NamedTuple):
+    """How well FInfer predicted the frames of one window."""
+
     title: str
     track: int
     time_s: float
@@ -43,6 +47,8 @@ class Correlation(NamedTuple):
 
 @dataclass(frozen=True)
 class Page:
+    """What a page shows besides its record and its videos."""
+
     curves: dict[int, Curve] = field(default_factory=dict)  # by track
     moments: list[Moment] = field(default_factory=list)
     correlations: list[Correlation] = field(default_factory=list)

@@ -1,7 +1,7 @@
 """Fills the templates. Every value is escaped, so a file's name stays text."""
 
 from collections.abc import Iterator
-from pathlib import PurePath
+from datetime import datetime
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -32,11 +32,12 @@ _TEMPLATES.filters |= {
     "clock": _clock,
     "flat": _flat,
     "printable": wording.printable,
-    "file_name": lambda path: wording.printable(PurePath(path).name or path),
+    "when": lambda stamp: f"{datetime.fromisoformat(stamp):%Y-%m-%d %H:%M %Z}",
     "score": lambda p_fake: f"{p_fake:.2f}",
     "sentence": lambda text: wording.printable(f"{text[:1].upper()}{text[1:]}."),
 }
 
 
 def render(template: str, **values: Any) -> bytes:
+    """The file `template` in templates/, filled in, as UTF-8."""
     return _TEMPLATES.get_template(template).render(wording=wording, **values).encode(errors="backslashreplace")

@@ -25,14 +25,17 @@ def training_in_words(trained_on: dict[str, Any]) -> str:
 
 
 def rate_in_words(rate: dict[str, Any]) -> str:
+    """An error rate as its counts: "1 of 12"."""
     return f"{rate['errors']} of {rate['videos']}"
 
 
 def interval_in_words(rate: dict[str, Any]) -> str:
+    """An error rate's interval, in percent."""
     return f"95% interval {rate['low']:.1%} to {rate['high']:.1%}"
 
 
 def measured_on(threshold: dict[str, Any]) -> str:
+    """The videos that a threshold's errors were counted on, as a phrase."""
     if threshold["measured_on"] == "test":
         return "that data set's test videos"
     if threshold["measured_on"] == "self_blend":

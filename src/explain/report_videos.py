@@ -11,6 +11,7 @@ from tellframe.datamodules.progress import frame_progress
 from tellframe.datamodules.video.frame import Frame
 from tellframe.datamodules.video.rewriter import Edit, rewrite_video
 from tellframe.explain.caricature import caricature_frames
+from tellframe.explain.evidence import in_segments
 from tellframe.inference.checkpoint import Checkpoint
 from tellframe.inference.scored_video import ScoredVideo
 from tellframe.inference.verdict import Detection, Face, ScoredFace
@@ -19,12 +20,12 @@ from tellframe.models.magnifier import load_magnifier
 MAX_HEIGHT_PX = 720
 ALPHA = 10
 _FORGED, _UNSURE, _CLEAN = (214, 48, 49), (176, 112, 0), (20, 110, 190)
-_ROUNDING_S = 0.001  # of a segment's ends
+# A page shows the video about 500 px across, whatever its size, so labels and lines are sized by its longer side.
+_LABELS_ACROSS, _SMALLEST_LABEL_PX = 32, 12
 
 
 def _forged_at(face: Face, time_s: float) -> bool:
-    segments = face.segments if isinstance(face, ScoredFace) and face.verdict == "fake" else []
-    return any(part.start_s <= time_s + _ROUNDING_S < part.end_s for part in segments)
+    return isinstance(face, ScoredFace) and face.verdict == "fake" and bool(in_segments(face, time_s))
 
 
 def _draw(picture: np.ndarray, box: np.ndarray, face: Face, time_s: float) -> None:
@@ -34,12 +35,14 @@ def _draw(picture: np.ndarray, box: np.ndarray, face: Face, time_s: float) -> No
     elif _forged_at(face, time_s):
         colour, label = _FORGED, f"{label}: forged"
     (left, top), (right, bottom) = box.round().astype(int).tolist()
-    scale = max(picture.shape[0] / 900, 0.45)
-    (width, height), pad = cv2.getTextSize(label, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)[0], round(8 * scale)
-    base = max(top, height + 2 * pad)
-    cv2.rectangle(picture, (left, top), (right, bottom), colour, 2)
-    cv2.rectangle(picture, (left - 1, base - height - 2 * pad), (left + width + 2 * pad, base), colour, cv2.FILLED)
-    cv2.putText(picture, label, (left + pad, base - pad), cv2.FONT_HERSHEY_SIMPLEX, scale, (255,) * 3, 1, cv2.LINE_AA)
+    letter_px = max(round(max(picture.shape) / _LABELS_ACROSS), _SMALLEST_LABEL_PX)
+    font, pad, line = cv2.FONT_HERSHEY_SIMPLEX, letter_px // 4, max(letter_px // 9, 2)
+    scale, stroke = cv2.getFontScaleFromHeight(font, letter_px), max(letter_px // 16, 1)
+    width, height = (side + 2 * pad for side in cv2.getTextSize(label, font, scale, stroke)[0])
+    start, base = max(min(left - line // 2, picture.shape[1] - width), 0), max(top, height)
+    cv2.rectangle(picture, (left, top), (right, bottom), colour, line)
+    cv2.rectangle(picture, (start, base - height), (start + width, base), colour, cv2.FILLED)
+    cv2.putText(picture, label, (start + pad, base - pad), font, scale, (255,) * 3, stroke, cv2.LINE_AA)
 
 
 def _rewrite(scored_video: ScoredVideo, out: Path, edit: Edit) -> None:
@@ -54,6 +57,7 @@ def _rewrite(scored_video: ScoredVideo, out: Path, edit: Edit) -> None:
 
 
 def write_boxes(scored_video: ScoredVideo, detection: Detection, out: Path) -> None:
+    """The video, at most 720 px high, with a labelled box around each face that is red while it is called forged."""
     entry = scored_video.entry
     faces = {face.number: face for face in [*detection.tracks, *detection.unscored_tracks]}
     scale = min(MAX_HEIGHT_PX / entry.height, 1)

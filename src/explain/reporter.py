@@ -2,15 +2,16 @@
 
 import logging
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
 
 from tellframe.analysis.report.folder import ReportFolder
 from tellframe.analysis.report.page import BOXES, CARICATURE, Curve, Page, write_page
+from tellframe.analysis.report.records import file_name, path_id
 from tellframe.analysis.stretches import EDGE_S
 from tellframe.datamodules.errors import TellframeError, VideoError
 from tellframe.datamodules.faces.store import sha256
@@ -25,6 +26,23 @@ log = logging.getLogger(__name__)
 _INDEX_EVERY_S = 60  # writing the index reads every page's result, so a large batch does not do it for each video
 
 
+def _without_folders(setting: Any) -> Any:
+    """A network's settings, with each path cut to its file name. The name of a model on a hub is no path."""
+    if isinstance(setting, dict):
+        return {name: _without_folders(value) for name, value in setting.items()}
+    return (
+        file_name(setting) if isinstance(setting, str) and not setting.startswith(("hf-hub:", "hf_hub:")) else setting
+    )
+
+
+def _to_pass_on(detection: Detection) -> Detection:
+    """Without the folders that the video is in, which a library's error in the reason may quote too."""
+    name, reason, path = file_name(detection.video), detection.reason, Path(detection.video)
+    for spelling in (path.absolute(), path):
+        reason = reason.replace(str(spelling), name) if len(spelling.parts) > 1 else reason
+    return replace(detection, video=name, reason=reason)
+
+
 class Reporter:
     """Adds pages to a report. The index is complete when the block ends, however it ends."""
 
@@ -33,13 +51,18 @@ class Reporter:
             self.folder = ReportFolder(path.expanduser())
         except OSError as error:
             raise TellframeError(f"Cannot write a report to {path}: {error}. Choose another folder.") from None
+        if revealing := self.folder.pages_that_name_folders():
+            log.warning(
+                f"{len(revealing)} page(s) that tellframe 0.1.0 wrote in {path} show their video's folder, such as "
+                f"{revealing[0]}. Delete them before you send the report to anyone who should not see that."
+            )
         self.checkpoint, self.indexed_at = checkpoint, time.monotonic()
         self.provenance = {
             "checkpoint": checkpoint.path.name,
             "checkpoint_sha256": sha256(checkpoint.path),
             "tellframe": version("tellframe"),
             "settings": {
-                "model": checkpoint.model,
+                "model": _without_folders(checkpoint.model),
                 "data": asdict(checkpoint.recipe) | {"clip_length": checkpoint.clip_length},
                 "calibration": asdict(checkpoint.calibration),
                 "caricature": {"alpha": ALPHA},
@@ -54,9 +77,17 @@ class Reporter:
         self.folder.write_index()
 
     def add(self, scored_video: ScoredVideo, detection: Detection) -> None:
+        """Give the video a page. Call it inside `score_videos`, while the video's crops exist."""
         digest = None if detection.verdict == "error" else sha256(scored_video.video)
-        record = {"detection": asdict(detection), "video_sha256": digest, **self.provenance}
-        self.folder.add(record, lambda draft: write_page(draft, record, self._gather(scored_video, detection, draft)))
+        record = {
+            "detection": asdict(_to_pass_on(detection)),
+            "video_sha256": digest,
+            "path_id": path_id(detection.video),
+        }
+        self.folder.add(
+            record | self.provenance,
+            lambda draft, dated: write_page(draft, dated, self._gather(scored_video, detection, draft)),
+        )
         if time.monotonic() - self.indexed_at > _INDEX_EVERY_S:
             self.folder.write_index()
             self.indexed_at = time.monotonic()
@@ -69,7 +100,8 @@ class Reporter:
             if detection.verdict == "fake":
                 write_comparison(checkpoint, scored_video, detection, draft / CARICATURE)
         except (VideoError, av.FFmpegError) as error:  # the verdict stands, and so does the rest of the batch
-            problem = f"The videos for this page could not be written: {error}"
+            cause = error.strerror if isinstance(error, av.FFmpegError) else error  # its whole text has the path
+            problem = f"The videos for this page could not be written: {cause}"
             log.warning(problem)
             for name in (BOXES, CARICATURE):
                 (draft / name).unlink(missing_ok=True)
@@ -79,4 +111,5 @@ class Reporter:
             t.track: Curve(t.frames, t.times_s, checkpoint.calibration.probability(t.running_mean(EDGE_S)), t.weights)
             for t in scored_video.timelines
         }
-        return Page(curves, moments(checkpoint, scored_video), correlations(checkpoint, scored_video), problem)
+        suspicious = moments(checkpoint, scored_video, detection)
+        return Page(curves, suspicious, correlations(checkpoint, scored_video), problem)
