@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import torch
 from lightning import LightningDataModule
@@ -34,7 +34,11 @@ log = logging.getLogger(__name__)
 
 @dataclass(kw_only=True, eq=False)
 class VideoDataModule(LightningDataModule):
-    """Subclasses set `title` and write `list_videos`. configs/data/_base.yaml explains the options."""
+    """Subclasses set `title` and write `list_videos`. configs/data/_base.yaml explains the options.
+
+    Under a Trainer, the detector chooses the options that were not given: the size that its network takes and, once it
+    is trained, the preprocessing of its training.
+    """
 
     title: ClassVar[str]
     generated: ClassVar[bool] = False  # whether the videos are made up, and say nothing about real footage
@@ -43,7 +47,7 @@ class VideoDataModule(LightningDataModule):
     walks_root: ClassVar[bool] = True  # whether videos are found by searching the root
     full_size = 0  # videos in a whole copy, where the data set's own lists do not show it
 
-    root: Path
+    root: Path = field(default=None, kw_only=False)  # type: ignore[assignment]  # some data sets have their own
     cache: Path | None = None
     faces: dict[str, Any] = field(default_factory=dict)
     perturb: dict[str, Any] = field(default_factory=dict)
@@ -65,9 +69,27 @@ class VideoDataModule(LightningDataModule):
     workers: int | None = None
     seed: int = 0
 
+    def __new__(cls, *_: Any, **options: Any) -> Self:
+        data = super().__new__(cls)
+        data._given = options
+        return data
+
     def __post_init__(self) -> None:
         super().__init__()
+        self._given: dict[str, Any]  # the options that the user chose
+        if self.root is None:
+            raise DatasetError(
+                f"Name the folder that holds {self.title}: data.root=DIR, or {type(self).__name__}(DIR)."
+            )
         self.root = Path(str(self.root)).expanduser().absolute()
+        self.device = device_of()  # for flow, while the store is filled
+        self.window = 1  # frames that the detector needs for one decision
+        self.other_source = False  # whether chunks also carry a window from another video
+        self.sources: dict[str, list[SplitVideo]] = {}
+        self._apply_options()
+
+    def _apply_options(self) -> None:
+        """Check the options, and make what depends on them. `serve` calls it again when it changes one."""
         self.recipe = Recipe.from_dict({f.name: getattr(self, f.name) for f in fields(Recipe)})
         cache = Path(str(self.cache or user_cache_path("tellframe") / "faces")).expanduser().absolute()
         if self.walks_root and cache.resolve().is_relative_to(self.root.resolve()):
@@ -85,12 +107,20 @@ class VideoDataModule(LightningDataModule):
                 "data.batch_size and data.clip_length must be at least 1, and data.self_blend and data.held_out "
                 "must be between 0 and 1."
             )
-        self.device = device_of()  # for flow, while the store is filled
-        self.window = 1  # frames that the detector needs for one decision
-        self.other_source = False  # whether chunks also carry a window from another video
-        self.sources: dict[str, list[SplitVideo]] = {}
+
+    def serve(self, window: int, wanted: dict[str, Any]) -> None:
+        """Feed a detector that decides over `window` frames, with each `wanted` option that the user did not choose."""
+        before = self.window, self.recipe, self.length, self.maps
+        for name, value in wanted.items():
+            given = self._given.get(name, value)
+            setattr(self, name, value | given if isinstance(value, dict) else given)
+        self.window = window
+        self._apply_options()
+        if before != (self.window, self.recipe, self.length, self.maps):
+            self.sources.clear()
 
     def list_videos(self) -> list[Video]:
+        """Every video of the data set, downloaded or not. Where `split` is None, one is chosen by `group`."""
         raise NotImplementedError
 
     @cached_property
@@ -165,8 +195,11 @@ class VideoDataModule(LightningDataModule):
         return sources
 
     def setup(self, stage: str) -> None:
-        # Test videos are not opened until training is over.
-        for split in ("test",) if stage == "test" else ("train", "val"):
+        """Find the faces of the videos that `stage` reads. Test videos are not opened until training is over."""
+        if self.trainer and (configure := getattr(self.trainer.lightning_module, "configure_data", None)):
+            configure(self)
+            self.device = device_of(self.trainer.strategy.root_device.type)
+        for split in ("test",) if stage in ("test", "predict") else ("train", "val"):
             if split in self.sources:
                 continue
             sources = self._load(split)
@@ -195,6 +228,11 @@ class VideoDataModule(LightningDataModule):
         if not (painted or self.self_blend or any(s.stored.mask or s.stored.original for s in sources)):
             log.warning("No fake has a map target, so only the labels are learned. data.self_blend would give some.")
 
+    @property
+    def _rank(self) -> tuple[int, int]:
+        """This process's rank, and how many there are."""
+        return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+
     def _loader(self, dataset: TrainingClips | ScoringChunks, **options: Any) -> DataLoader:
         # On the CPU the detector needs every core, and reading is a small part of a step.
         on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type != "cpu"
@@ -212,8 +250,8 @@ class VideoDataModule(LightningDataModule):
             clips=self.clips_per_epoch or len(sources),
             batch_size=self.batch_size,
             seed=self.seed,
-            rank=self.trainer.global_rank if self.trainer else 0,
-            world_size=self.trainer.world_size if self.trainer else 1,
+            rank=self._rank[0],
+            world_size=self._rank[1],
         )
         clips = TrainingClips(sources, self.recipe.frames_covered(self.length), self.frame_step)
         return self._loader(clips, sampler=sampler, batch_size=self.batch_size, collate_fn=join)
@@ -223,7 +261,7 @@ class VideoDataModule(LightningDataModule):
         # The classes alternate, so that a pass cut short by trainer.limit_val_batches still sees both.
         by_class = ([i for i, s in enumerate(sources) if s.spans and s.video.label == label] for label in (0, 1))
         scorable = [i for pair in zip_longest(*by_class) for i in pair if i is not None]
-        rank, ranks = (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+        rank, ranks = self._rank
         # A rank with no batch would miss a collective call and hang the others. It repeats a video, and the
         # scores are merged by video.
         chunks = ScoringChunks(sources, scorable[rank::ranks] or scorable[:1], self.window * self.other_source)
@@ -235,7 +273,14 @@ class VideoDataModule(LightningDataModule):
     def test_dataloader(self) -> DataLoader:
         return self._scoring_loader("test")
 
-    def on_after_batch_transfer(self, batch: ClipBatch | Chunk, dataloader_idx: int) -> ClipBatch | Chunk:
+    def predict_dataloader(self) -> DataLoader:
+        """This rank's places in the test split. A prediction is made for a whole video."""
+        rank, ranks = self._rank
+        return DataLoader(range(rank, len(self.sources["test"]), ranks), batch_size=None)  # type: ignore[arg-type]
+
+    def on_after_batch_transfer(self, batch: ClipBatch | Chunk | int, dataloader_idx: int) -> ClipBatch | Chunk | int:
+        if isinstance(batch, int):
+            return batch
         return self.augmenter(batch, self.recipe) if isinstance(batch, ClipBatch) else as_input(batch, self.recipe)
 
 

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import torch
 from kornia.geometry.transform import pyrdown, pyrup
-from torch import Tensor, nn
+from torch import Tensor
+
+from tellframe.blueprint import Rebuildable
 
 
 def _round_trip(size: int, level: int) -> Tensor:
@@ -19,7 +21,7 @@ def _round_trip(size: int, level: int) -> Tensor:
     return rows[:, 0, :, 0].T
 
 
-class LaplacianPyramid(nn.Module):
+class LaplacianPyramid(Rebuildable):
     """Stacks the chosen bands along the channels, each at full size. Band 0 is the finest; none is raw input."""
 
     trips: Tensor

@@ -143,7 +143,13 @@ class MotionDataset(Dataset[MotionSample]):
 
 class SyntheticMotionDataModule(LightningDataModule):
     def __init__(
-        self, train_samples: int, val_samples: int, size: int, max_alpha: float, batch_size: int, seed: int
+        self,
+        train_samples: int = 6144,
+        val_samples: int = 128,
+        size: int = 64,
+        max_alpha: float = 12.0,
+        batch_size: int = 16,
+        seed: int = 0,
     ) -> None:
         super().__init__()
         if max_alpha <= 1:

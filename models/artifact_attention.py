@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from tellframe.blueprint import Rebuildable
+
 _EPSILON = 1e-7
 _GAUSSIAN_SIGMA = 0.2  # of the side
 
@@ -34,14 +36,14 @@ def to_distribution(log_maps: Tensor) -> Tensor:
     return log_maps.float().flatten(1).softmax(dim=1).view(log_maps.shape)
 
 
-class FixedGaussian(nn.Module):
+class FixedGaussian(Rebuildable):
     """The same central blob for every frame: the ablation, and the mark that learned maps have to beat."""
 
     def forward(self, frames: Tensor) -> Tensor:
         return to_distribution(gaussian_log_map(frames.shape[-1] // 4, frames.device)).expand(len(frames), -1, -1, -1)
 
 
-class ArtifactAttention(nn.Module):
+class ArtifactAttention(Rebuildable):
     """(N, 3, H, W) frames in 0..1 -> (N, 1, H / 4, W / 4) maps that each sum to 1."""
 
     def __init__(self, width: int = 16) -> None:

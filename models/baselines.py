@@ -6,16 +6,16 @@ from torch import Tensor, nn
 from torchvision.models.video import R3D_18_Weights, r3d_18
 
 from tellframe.datamodules.clips.batch import ClipBatch
-from tellframe.models.encoders import Encoder, Normalise, meso_blocks
+from tellframe.models.encoders import Encoder, Normalise, TimmEncoder, meso_blocks
 from tellframe.models.network import Network
 
 
 class FrameClassifier(Network):
-    """A linear layer on any encoder, trained and run on each frame alone."""
+    """A linear layer on any encoder (by default a ResNet-18), trained and run on each frame alone."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder | None = None) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder = encoder = encoder or TimmEncoder()
         self.head = nn.Linear(encoder.width, 1)
         nn.init.normal_(self.head.weight, std=1e-3)  # a random head would push pretrained weights at random
 
@@ -34,11 +34,16 @@ class FrameClassifier(Network):
 class Meso4(Network):
     """Afchar et al., 2018."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int = 256) -> None:
         super().__init__()
+        self._size = size
         self.blocks = meso_blocks(3)
         hidden = nn.Linear(16 * (size // 64) ** 2, 16)
         self.head = nn.Sequential(nn.Dropout(0.5), hidden, nn.LeakyReLU(0.1), nn.Dropout(0.5), nn.Linear(16, 1))
+
+    @property
+    def input_px(self) -> int:
+        return self._size
 
     @property
     def cam_layer(self) -> nn.Module:
@@ -51,9 +56,10 @@ class Meso4(Network):
 class CnnGru(Network):
     """A two-way GRU over an encoder's codes (Sabir et al., 2019)."""
 
-    def __init__(self, encoder: Encoder, window: int = 5, hidden: int = 256) -> None:
+    def __init__(self, encoder: Encoder | None = None, window: int = 5, hidden: int = 256) -> None:
         super().__init__()
-        self.window, self.encoder = window, encoder
+        self.window = window
+        self.encoder = encoder = encoder or TimmEncoder()
         self.gru = nn.GRU(encoder.width, hidden, batch_first=True, bidirectional=True)
         self.head = nn.Linear(2 * hidden, 1)
 
@@ -70,6 +76,8 @@ class CnnGru(Network):
 
 class ResNet3D(Network):
     """torchvision's 3D ResNet-18, pretrained on Kinetics-400. Every frame of a window gets the window's logit."""
+
+    preferred_px = 112
 
     def __init__(self, window: int = 16, pretrained: bool = True) -> None:
         super().__init__()

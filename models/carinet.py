@@ -1,7 +1,7 @@
 """CariNet (Fosco et al.): a map of artifacts steers the classifier's attention."""
 
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import torch
 import torch.nn.functional as F
@@ -11,27 +11,28 @@ from tellframe.datamodules.clips.batch import ClipBatch
 from tellframe.models.artifact_attention import ArtifactAttention, compare_maps
 from tellframe.models.baselines import FrameClassifier
 from tellframe.models.encoders import Encoder
+from tellframe.models.gated_resnet import GatedResNet
 
 
 class CariNet(FrameClassifier):
     """`encoder` takes a gate beside the frames. With no `attention` module, its keys are not gated.
 
-    `attention_from` names a CariNet checkpoint whose attention module is reused, frozen.
+    The defaults make CariNet-S. `attention_from` names a CariNet checkpoint whose attention module is reused, frozen.
     """
 
     def __init__(
         self,
-        encoder: Encoder,
-        attention: nn.Module | None,
+        encoder: Encoder | None = None,
+        attention: nn.Module | Literal["learned"] | None = "learned",
         attention_from: str | None = None,
         kl_weight: float = 1.0,
         cc_weight: float = -0.5,
         l1_weight: float = 1.0,
     ) -> None:
-        super().__init__(encoder)
-        self.attention = attention
+        super().__init__(encoder or GatedResNet())
+        self.attention = ArtifactAttention() if attention == "learned" else attention
         self.weights = {"kl": kl_weight, "cc": cc_weight, "l1": l1_weight}
-        self.learns_maps = isinstance(attention, ArtifactAttention) and not attention_from
+        self.learns_maps = isinstance(self.attention, ArtifactAttention) and not attention_from
         if attention_from:
             self._reuse_attention(Path(attention_from).expanduser())
 

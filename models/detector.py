@@ -1,17 +1,33 @@
 """The LightningModule that trains and scores every detector."""
 
+import logging
 import math
-from typing import Any, NamedTuple
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import torch
-from lightning import LightningModule
+from lightning import Callback, LightningModule
 from timm.optim import create_optimizer_v2
 from torch import Tensor
 from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 
+from tellframe.analysis.calibration import Calibration
+from tellframe.blueprint import blueprint_of
+from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.clips.batch import Chunk, ClipBatch
+from tellframe.datamodules.clips.maps import MAP_SOURCES
+from tellframe.datamodules.errors import TellframeError
+from tellframe.engine.callbacks.metric_callbacks import metric_callbacks
+from tellframe.engine.callbacks.metrics import is_rehearsal
+from tellframe.inference.checkpoint import CHECKPOINT_FORMAT, TrainedOn, read_checkpoint, saved_network
+from tellframe.inference.predictions import Prediction, prediction
+from tellframe.inference.scored_video import score_crops
+from tellframe.inference.scoring import VideoScores
 from tellframe.models.network import Network
 from tellframe.models.windows import WindowScorer
+
+log = logging.getLogger(__name__)
 
 SCHEDULES = ("plateau", "cosine", "constant")
 _PLATEAU_METRIC = "val/frame_accuracy"
@@ -26,18 +42,116 @@ class Optimisation(NamedTuple):
     warmup: float = 0.0  # share of a cosine schedule's steps
 
 
-class ChunkScores(NamedTuple):
-    rows: Tensor  # (windows, judged)
-    logits: Tensor  # (windows, judged)
-    maps: Tensor | None  # (T, 1, h, w), where the chunk has map targets and the network makes maps
+def _training_facts(data: VideoDataModule) -> dict[str, Any]:
+    """What a checkpoint says of its training: the preprocessing, and the data in brief."""
+    videos = [source.video for source in data.sources["train"] if source.spans]
+    fakes = [video for video in videos if video.label and data.self_blend < 1]
+    methods = sorted({video.method for video in fakes if video.method})
+    reals = sum(not video.label for video in videos)
+    trained_on = TrainedOn(data.title, data.generated, methods, reals, len(fakes), data.self_blend > 0)
+    return {"recipe": asdict(data.recipe), "clip_length": data.length, "trained_on": asdict(trained_on)}
 
 
 class Detector(LightningModule):
+    """Trains and scores any `Network` on any `VideoDataModule`, under any Trainer.
+
+    It brings its own metrics, such as `val/video_auc`, and every checkpoint of it works in `tellframe detect`.
+    `control` breaks the order in time while scoring: see `WindowScorer`.
+    """
+
     def __init__(self, network: Network, optimisation: Optimisation | None = None, control: str | None = None) -> None:
         super().__init__()
+        if not isinstance(network, Network):
+            raise TellframeError(f"A Detector needs an instance of Network, such as FInfer(), and got {network!r:.80}.")
         self.network = network
         self.optimisation = optimisation or Optimisation()
         self.scorer = WindowScorer(network, control)
+        self.metric_callbacks = metric_callbacks()
+        self.scores: dict[int, VideoScores] = {}  # of the pass under way, by video
+        self.test_metrics: dict[str, Any] = {}  # of the latest test, as in metrics.json: None where undefined
+        self._trained: dict[str, Any] = {}  # see _training_facts
+        try:
+            self._blueprint = blueprint_of(network)
+        except TypeError as error:
+            self._blueprint = None
+            log.warning(f"`detect` cannot use checkpoints of this {type(network).__name__}: {error}.")
+
+    @classmethod
+    def load_from_checkpoint(  # type: ignore[override]
+        cls, checkpoint_path: Path | str, map_location: Any = None, *, network: Network | None = None, **options: Any
+    ) -> Self:
+        """The detector with its preprocessing and calibration, on the CPU unless `map_location` names a device.
+
+        Give `network` for a class that is not registered. Other `options` go to the constructor.
+        """
+        saved = read_checkpoint(path := Path(checkpoint_path).expanduser())
+        options.pop("weights_only", None)  # it always is
+        options.setdefault("optimisation", Optimisation(**saved["tellframe"].get("optimisation", {})))
+        detector = cls(saved_network(path, saved, network), **options)
+        detector.on_load_checkpoint(saved)
+        return detector.to(map_location or "cpu")
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """From logits to probabilities and decisions. Each validation fits it anew."""
+        return self.metric_callbacks.detection.calibration
+
+    @calibration.setter
+    def calibration(self, calibration: Calibration | None) -> None:
+        self.metric_callbacks.detection.calibration = calibration
+
+    @property
+    def _data(self) -> VideoDataModule:
+        if not isinstance(data := getattr(self.trainer, "datamodule", None), VideoDataModule):
+            raise TellframeError("A Detector needs a VideoDataModule, as in trainer.fit(detector, CelebDF(DIR)).")
+        return data
+
+    def configure_callbacks(self) -> list[Callback]:
+        attached = self.trainer.callbacks  # type: ignore[attr-defined]
+        return [callback for callback in self.metric_callbacks if callback not in attached]
+
+    def configure_data(self, data: VideoDataModule) -> None:
+        """Choose the options of `data` that the user did not. A data module calls this as it sets up."""
+        network = self.network
+        wanted: dict[str, Any] = {"maps": list(MAP_SOURCES)} if network.learns_maps else {}
+        if self._trained:
+            wanted |= self._trained["recipe"] | {"clip_length": self._trained["clip_length"]}
+        elif size := network.input_px or network.preferred_px:
+            wanted["size"] = size
+        data.serve(network.window, wanted)
+        data.other_source = self.scorer.control == "other_source"
+        if network.input_px not in (None, data.size):
+            raise TellframeError(
+                f"This {type(network).__name__} was built for frames of {network.input_px} px, and the data's size is "
+                f"{data.size}. Leave the data's size unset, or build the network for it."
+            )
+        if data.other_source and len(network.judged) == network.window:
+            raise TellframeError(
+                "control=other_source needs a detector that predicts from source frames, as FInfer does."
+            )
+
+    def setup(self, stage: str) -> None:
+        # The data modules shard by rank themselves: Lightning's sampler would deal a video's chunks to all ranks.
+        self.trainer._accelerator_connector.use_distributed_sampler = False
+        data = self._data
+        if stage == "fit":
+            self._trained = _training_facts(data)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["tellframe"] = self._trained | {
+            "format": CHECKPOINT_FORMAT,
+            "model": self._blueprint,
+            "optimisation": self.optimisation._asdict(),
+            "calibration": asdict(self.calibration) if self.calibration else None,
+        }
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        card, stage = checkpoint["tellframe"], self._trainer.state.fn if self._trainer else None
+        self.calibration = Calibration(**card["calibration"]) if card["calibration"] else None
+        if stage != "fit":
+            self._trained = {name: card[name] for name in ("recipe", "clip_length", "trained_on") if name in card}
+            if stage:  # Lightning reads ckpt_path only after the data is set up
+                self._data.setup(stage)
 
     def training_step(self, batch: ClipBatch) -> Tensor:
         terms = self.network.losses(batch)
@@ -50,16 +164,21 @@ class Detector(LightningModule):
         # Filled in on the device: Lightning would copy a number there, and the copy waits for the step so far.
         self.log("train/lr", torch.full((), float(optimizer.param_groups[0]["lr"]), device=self.device), batch_size=1)
 
-    def validation_step(self, chunk: Chunk) -> ChunkScores:  # type: ignore[override]
+    def on_validation_epoch_start(self) -> None:
+        self.scores = {}
+
+    def validation_step(self, chunk: Chunk) -> Tensor | None:  # type: ignore[override]
+        """Scores a chunk. Returns its (T, 1, h, w) maps, where it has map targets and the network makes maps."""
+        entry = self._data.sources["test" if self.trainer.testing else "val"][chunk.video].stored.entry
+        scores, frames = self.scores.setdefault(chunk.video, VideoScores(entry, self.scorer)), chunk.clip.frames[0]
         # Scores are in full precision, so that they do not depend on the machine that computes them.
         with torch.autocast(self.device.type, enabled=False):
-            frames = chunk.clip.frames[0]
-            rows, logits = self.scorer.feed(frames, chunk.rows, chunk.continues, chunk.other_source_frames)
-            return ChunkScores(rows, logits, self.network.maps(frames) if chunk.clip.maps.any() else None)
+            scores.feed(chunk.track, chunk.rows, chunk.continues, frames, chunk.other_source_frames)
+            return self.network.maps(frames) if chunk.clip.maps.any() else None
 
     def on_validation_epoch_end(self) -> None:
         """Lightning would step a plateau schedule after the epoch's checkpoint, and a resumed run would miss it."""
-        fitting = self.trainer.state.fn == "fit" and not self.trainer.sanity_checking
+        fitting = self.trainer.state.fn == "fit" and not is_rehearsal(self.trainer)
         if fitting and isinstance(plateau := self.lr_schedulers(), ReduceLROnPlateau):
             plateau.step(float(self.trainer.callback_metrics[_PLATEAU_METRIC]))
 
@@ -67,8 +186,35 @@ class Detector(LightningModule):
         if not isinstance(scheduler, ReduceLROnPlateau):
             scheduler.step()
 
-    def test_step(self, chunk: Chunk) -> ChunkScores:  # type: ignore[override]
+    def _calibrated(self) -> Calibration:
+        if self.calibration is None:
+            raise TellframeError(
+                "This detector has no threshold yet. Call trainer.fit or trainer.validate first, or load a checkpoint."
+            )
+        return self.calibration
+
+    def on_test_epoch_start(self) -> None:
+        self.scores, self.test_metrics = {}, {}
+        if not is_rehearsal(self.trainer):
+            self._calibrated()
+
+    def test_step(self, chunk: Chunk) -> Tensor | None:  # type: ignore[override]
         return self.validation_step(chunk)
+
+    def on_test_epoch_end(self) -> None:
+        if not is_rehearsal(self.trainer):
+            self.test_metrics = self.metric_callbacks.summary("test")
+            self.log_dict({name: float(value) for name, value in self.test_metrics.items() if value is not None})
+
+    def predict_step(self, video: int) -> Prediction:  # type: ignore[override]
+        """The row of predictions.csv for one video of the test split."""
+        data, calibration = self._data, self._calibrated()
+        if data.other_source:
+            raise TellframeError("control=other_source works only in trainer.test.")
+        source = data.sources["test"][video]
+        with torch.autocast(self.device.type, enabled=False):
+            timelines = score_crops(self.scorer, data.recipe, source.stored.entry, source.spans)
+        return prediction(source, timelines, calibration, data.recipe.frames_covered(data.length))
 
     def configure_optimizers(self) -> Any:
         how = self.optimisation

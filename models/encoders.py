@@ -7,14 +7,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from tellframe.blueprint import Rebuildable
+
 # How far a gate may scale a ViT's keys. Its attention is frozen, and under the full gate it learns nothing.
 _GATE_REACH = 0.1
 
 
-class Encoder(nn.Module):
+class Encoder(Rebuildable):
     """(N, 3, H, W) RGB in 0..1 -> (N, width)."""
 
     width: int
+    input_px: int | None = None  # the side of the frames that it was built for; None if it takes any
 
     @property
     def cam_layer(self) -> nn.Module:
@@ -56,11 +59,11 @@ def meso_blocks(channels: int) -> nn.Sequential:
 class MesoEncoder(Encoder):
     """Four small blocks and a linear layer (ADA-FInfer, section 3.5). `pyramid` needs a `channels` attribute."""
 
-    def __init__(self, size: int, width: int = 128, pyramid: nn.Module | None = None) -> None:
+    def __init__(self, size: int = 256, width: int = 128, pyramid: nn.Module | None = None) -> None:
         super().__init__()
         if size % 64:
             raise ValueError(f"this encoder needs data.size to be a multiple of 64, not {size}")
-        self.width = width
+        self.width, self.input_px = width, size
         self.pyramid = pyramid or nn.Identity()
         self.blocks = meso_blocks(getattr(pyramid, "channels", 3))
         self.code = nn.Linear(16 * (size // 64) ** 2, width)
@@ -77,7 +80,7 @@ class MesoEncoder(Encoder):
 class TimmEncoder(Encoder):
     """Any timm network, with all its weights trained."""
 
-    def __init__(self, name: str, pretrained: bool = True) -> None:
+    def __init__(self, name: str = "resnet18.a1_in1k", pretrained: bool = True) -> None:
         super().__init__()
         self.body = timm_model(name, pretrained).to(memory_format=torch.channels_last)
         self.normalise = Normalise(self.body.pretrained_cfg)
@@ -98,14 +101,16 @@ class ViTEncoder(Encoder):
     The code is the class token beside the mean of the patch tokens. A `gate` with mean 1 scales the keys a little.
     """
 
-    def __init__(self, name: str, size: int, pretrained: bool = True) -> None:
+    def __init__(
+        self, name: str = "vit_small_patch14_dinov2.lvd142m", size: int = 224, pretrained: bool = True
+    ) -> None:
         super().__init__()
         self.body = timm_model(name, pretrained, img_size=size).requires_grad_(False)
         for module in self.body.modules():
             if isinstance(module, nn.LayerNorm):
                 module.requires_grad_(True)
         self.normalise = Normalise(self.body.pretrained_cfg)
-        self.width = 2 * self.body.num_features
+        self.width, self.input_px = 2 * self.body.num_features, size
         self._gate: Tensor | None = None
         for block in self.body.blocks:
             block.attn.k_norm.register_forward_hook(self._gate_keys)

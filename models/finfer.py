@@ -5,7 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tellframe.datamodules.clips.batch import ClipBatch
-from tellframe.models.encoders import Encoder
+from tellframe.datamodules.pyramid import LaplacianPyramid
+from tellframe.models.encoders import Encoder, MesoEncoder
 from tellframe.models.network import Network
 
 
@@ -19,11 +20,12 @@ class FInfer(Network):
     """Predicts the codes of `t` target frames from those of `s` source frames. A poor match means fake.
 
     `way` is CBP (later frames from earlier ones), PBC (earlier from later) or PFBC (both, from the middle).
+    The default `encoder` is the paper's: four small blocks on the finest Laplacian band of 256 px faces.
     """
 
     def __init__(
         self,
-        encoder: Encoder,
+        encoder: Encoder | None = None,
         s: int = 20,
         t: int = 20,
         way: str = "CBP",
@@ -40,7 +42,7 @@ class FInfer(Network):
         self.targets = [place for place in range(s + t) if place not in self.sources]
         if way.upper() == "PBC":
             self.sources.reverse()  # the GRU ends next to the frames that it predicts
-        self.encoder = encoder
+        self.encoder = encoder = encoder or MesoEncoder(256, pyramid=LaplacianPyramid(256))
         self.gru = nn.GRU(encoder.width, hidden, batch_first=True)  # Eqs. 9 to 12
         self.steps = nn.Linear(hidden, t * encoder.width)  # Eqs. 13 and 14, with no sigmoid
         nn.init.normal_(self.steps.weight, std=0.25 / (hidden * encoder.width) ** 0.5)  # logits start near 0

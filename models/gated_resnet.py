@@ -53,7 +53,7 @@ def _imitate(stem: nn.Module, teacher: nn.Module, steps: int = 300) -> None:
 class GatedResNet(Encoder):
     """Three 3x3 convolutions, then a timm ResNet's four stages, with attention after each of the last three."""
 
-    def __init__(self, name: str, pretrained: bool = True, self_attention: bool = True) -> None:
+    def __init__(self, name: str = "resnet18.a1_in1k", pretrained: bool = True, self_attention: bool = True) -> None:
         super().__init__()
         resnet = timm_model(name, pretrained).eval()
         self.width = resnet.num_features

@@ -17,7 +17,9 @@ BORDER_PX = 6
 class MagnifierModule(LightningModule):
     """L1 training on (previous, current, target, alpha) batches. Writes `magnifier.pt` at the end."""
 
-    def __init__(self, width: int, shape_channels: int, max_shift_px: float, learning_rate: float) -> None:
+    def __init__(
+        self, width: int = 16, shape_channels: int = 8, max_shift_px: float = 10.0, learning_rate: float = 0.005
+    ) -> None:
         super().__init__()
         self.save_hyperparameters()
         self.network = Magnifier(width, shape_channels, max_shift_px)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from tellframe.blueprint import Rebuildable
 from tellframe.datamodules.clips.batch import ClipBatch
 
 
-class Network(nn.Module):
+class Network(Rebuildable):
     """Encodes each frame alone, then decides over a window of codes, so that overlapping windows share work.
 
     A network that judges frames one at a time only has to make `encode` return one logit for each.
@@ -16,6 +17,13 @@ class Network(nn.Module):
 
     window = 1  # frames needed for one decision
     hop = 1  # frames between the starts of sliding windows
+    learns_maps = False  # whether its loss reads the map targets of a batch
+    preferred_px: int | None = None  # the side of the frames that it gets where a data module names none
+
+    @property
+    def input_px(self) -> int | None:
+        """The side of the frames that it was built for, or None if it takes any. By default that of its `encoder`."""
+        return getattr(getattr(self, "encoder", None), "input_px", None)
 
     @property
     def judged(self) -> Sequence[int]:
@@ -40,6 +48,7 @@ class Network(nn.Module):
         return None
 
     def encode_clips(self, clips: Tensor) -> Tensor:
+        """(B, T, 3, H, W) -> (B, T, ...) codes."""
         return self.encode(clips.flatten(0, 1)).unflatten(0, clips.shape[:2])
 
     def forward(self, clips: Tensor) -> Tensor:

@@ -21,11 +21,12 @@ class PatchClassifier(FrameClassifier):
     """
 
     encoder: ViTEncoder
+    learns_maps = True
 
-    def __init__(self, encoder: ViTEncoder, patch_weight: float = 4.0) -> None:
-        super().__init__(encoder)
+    def __init__(self, encoder: ViTEncoder | None = None, patch_weight: float = 4.0) -> None:
+        super().__init__(encoder or ViTEncoder())
         self.patch_weight = patch_weight
-        self.patch_head = nn.Linear(encoder.body.num_features, 1)
+        self.patch_head = nn.Linear(self.encoder.body.num_features, 1)
         nn.init.normal_(self.patch_head.weight, std=1e-3)
         nn.init.constant_(self.patch_head.bias, -2.0)  # about one patch in eight is forged
 

@@ -1,36 +1,11 @@
 """Detect deepfake videos, and show why."""
 
 import sys
-from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 __all__ = ["Detection", "TellframeError", "detect", "detect_all", "load_checkpoint"]
-
-if TYPE_CHECKING:
-    from tellframe.datamodules.errors import TellframeError
-    from tellframe.detection import detect, detect_all
-    from tellframe.inference.checkpoint import load_checkpoint
-    from tellframe.inference.verdict import Detection
-else:
-    # Loaded on first use, because they need torch and `tellframe --help` must not wait for it.
-    _HOMES = {
-        "Detection": "inference.verdict",
-        "TellframeError": "datamodules.errors",
-        "detect": "detection",
-        "detect_all": "detection",
-        "load_checkpoint": "inference.checkpoint",
-    }
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"tellframe.{_HOMES[name]}"), name)
-
-    def __dir__() -> list[str]:
-        return [*globals(), *__all__]
-
 
 if __name__ == "src":
     # Under `python -m src.train`, `tellframe` must mean this checkout, even when another one is installed.
@@ -39,3 +14,13 @@ if __name__ == "src":
     assert _spec and _spec.loader
     sys.modules["tellframe"] = module_from_spec(_spec)
     _spec.loader.exec_module(sys.modules["tellframe"])
+
+if TYPE_CHECKING:
+    from tellframe.datamodules.errors import TellframeError
+    from tellframe.detection import detect, detect_all
+    from tellframe.inference.checkpoint import load_checkpoint
+    from tellframe.inference.verdict import Detection
+else:
+    from tellframe.exports import on_first_use
+
+    __getattr__, __dir__ = on_first_use(__name__)

@@ -1,6 +1,6 @@
 """Any videos, listed with their labels in a CSV file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tellframe.datamodules.base import VideoDataModule
@@ -13,7 +13,8 @@ class Manifest(VideoDataModule):
     title = "manifest"
     walks_root = False
 
-    manifest: Path
+    manifest: Path = field(kw_only=False)
+    root: Path = None  # type: ignore[assignment]  # by default the folder of the manifest
 
     def __post_init__(self) -> None:
         self.manifest = Path(str(self.manifest)).expanduser().absolute()

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.index import Video
@@ -18,6 +19,8 @@ _YOUTUBE_VOS_ID = re.compile(r"[0-9a-f]{10}")
 class TVIL(VideoDataModule):
     title = "TVIL"
     rows_for_missing = False
+
+    faces: dict[str, Any] = field(default_factory=lambda: {"whole_frame": True})
 
     def list_videos(self) -> list[Video]:
         if not self.recipe.faces.whole_frame:

@@ -1,12 +1,12 @@
 """Undercover Deepfakes (Saha et al., 2023): stretches of FaceForensics++ fakes inside their originals."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tellframe.datamodules.errors import DatasetError, VideoError, check_choice
 from tellframe.datamodules.index import Video
-from tellframe.datamodules.sets.ffpp import FaceForensics
+from tellframe.datamodules.sets.ffpp import METHODS, FaceForensics
 from tellframe.datamodules.sets.listing import expecting
 from tellframe.datamodules.sets.sheet import read_sheet
 from tellframe.datamodules.video.splice import spliced
@@ -27,6 +27,7 @@ _MANUAL_METHODS = ("Face2Face", "NeuralTextures")  # the manual list names none
 class Undercover(FaceForensics):
     title = "Undercover Deepfakes"
 
+    methods: list[str] = field(default_factory=lambda: list(METHODS))
     subset: str = "one_segment"
     list_dir: Path | None = None
     with_originals: bool = False

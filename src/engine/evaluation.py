@@ -7,10 +7,8 @@ from typing import Any
 from omegaconf import DictConfig
 
 from tellframe.datamodules.base import VideoDataModule
-from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.faces.store import sha256
 from tellframe.datamodules.hardware import device_of
-from tellframe.engine.callbacks.measures import Measures
 from tellframe.engine.evaluation_data import data_to_test
 from tellframe.engine.ranks import on_every_rank
 from tellframe.engine.results import finish, run_test
@@ -31,13 +29,11 @@ def open_evaluation(config: DictConfig, typed: Collection[str]) -> tuple[Checkpo
 @on_every_rank
 def score(config: DictConfig, typed: Collection[str]) -> dict[str, Any]:
     checkpoint, data, run = open_evaluation(config, typed)
-    network = checkpoint.network
-    data.other_source = config.control == "other_source"
-    if data.other_source and len(network.judged) == network.window:
-        raise TellframeError("control=other_source needs a detector that predicts from source frames, as FInfer does.")
-    measures = Measures(data, checkpoint.calibration)
-    trainer = make_trainer(config, run, measures.callbacks)
-    results = run_test(trainer, Detector(network, control=config.control), measures, run)
+    detector = Detector(checkpoint.network, control=config.control)
+    detector.configure_data(data)
+    detector.calibration = checkpoint.calibration
+    trainer = make_trainer(config, run, [])
+    results = run_test(trainer, detector, data, run)
     results["generated_data"] = checkpoint.trained_on.generated
     finish(trainer, run, results)
     return results

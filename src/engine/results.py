@@ -6,47 +6,41 @@ from typing import Any
 
 from lightning import Trainer
 
-from tellframe.analysis.pooling import video_logit
 from tellframe.analysis.tables import write_csv
-from tellframe.engine.callbacks.measures import Measures
+from tellframe.datamodules.base import VideoDataModule
 from tellframe.engine.callbacks.metrics import DetectionMetrics
 from tellframe.engine.run_folder import RunFolder
-from tellframe.inference.scoring import why_unscored
+from tellframe.inference.predictions import Prediction, prediction
 from tellframe.models.detector import Detector
 
-_COLUMNS = ("video", "label", "p_fake", "status", "reason", "logit", "group", "method")
 
-
-def _predictions(metrics: DetectionMetrics, split: str) -> Iterator[tuple[object, ...]]:
+def _predictions(metrics: DetectionMetrics, split: str) -> Iterator[Prediction]:
     assert metrics.calibration
     data, timelines = metrics.data, metrics.timelines.get(split, {})
     for number, source in enumerate(data.sources[split]):
-        video, entry = source.video, source.stored.entry
-        logit = p_fake = None
-        if number in timelines:
-            logit = video_logit(timelines[number])
-            p_fake = float(metrics.calibration.probability(logit))
-            status, reason = "damaged" if entry.damage else "ok", entry.damage
-        elif source.spans:
-            status, reason = "skipped", f"trainer.limit_{split}_batches ended the pass first"
-        else:
-            status, reason = why_unscored(entry, data.recipe.frames_covered(data.length))
-        yield video.name, video.label, p_fake, status, reason, logit, video.group, video.method
+        row = prediction(
+            source, timelines.get(number, []), metrics.calibration, data.recipe.frames_covered(data.length)
+        )
+        if source.spans and number not in timelines:
+            row = row._replace(status="skipped", reason=f"trainer.limit_{split}_batches ended the pass first")
+        yield row
 
 
 def write_predictions(metrics: DetectionMetrics, split: str, path: Path) -> None:
-    write_csv(path, _COLUMNS, _predictions(metrics, split))
+    """A row for every video of the split's latest pass."""
+    write_csv(path, Prediction._fields, _predictions(metrics, split))
 
 
-def run_test(trainer: Trainer, detector: Detector, measures: Measures, run: RunFolder) -> dict[str, Any]:
+def run_test(trainer: Trainer, detector: Detector, data: VideoDataModule, run: RunFolder) -> dict[str, Any]:
     """Score the test split, write predictions.csv, and return the split's metrics."""
-    data = measures.detection.data
+    metrics = detector.metric_callbacks
     data.setup("test")
+    metrics.detection.data = data
     if any(source.spans for source in data.sources["test"]):
         trainer.test(detector, datamodule=data, verbose=False)
     if trainer.is_global_zero:
-        write_predictions(measures.detection, "test", run.path / "predictions.csv")
-    return measures.summary("test")
+        write_predictions(metrics.detection, "test", run.predictions["test"])
+    return detector.test_metrics or metrics.summary("test")
 
 
 def finish(trainer: Trainer, run: RunFolder, results: dict[str, Any]) -> None:

@@ -14,7 +14,7 @@ from omegaconf import DictConfig
 
 from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.datamodules.hardware import device_of, fastest_precision, reuse_freed_memory
-from tellframe.engine.callbacks.card import AtomicCheckpointIO
+from tellframe.engine.callbacks.checkpointer import AtomicCheckpointIO
 from tellframe.engine.callbacks.guards import PlainSigterm, SameVideos
 from tellframe.engine.callbacks.throughput import LoaderClock, Throughput
 from tellframe.engine.cluster import environment

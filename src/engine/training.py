@@ -11,12 +11,11 @@ from lightning.pytorch.callbacks import LearningRateMonitor
 from omegaconf import DictConfig
 from timm.optim import list_optimizers
 
+from tellframe.blueprint import built_from
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.datamodules.hardware import device_of
-from tellframe.engine.callbacks.card import CheckpointCard
 from tellframe.engine.callbacks.checkpointer import Checkpointer
-from tellframe.engine.callbacks.measures import Measures
 from tellframe.engine.cluster import rank
 from tellframe.engine.configuration import build, check_options, plain
 from tellframe.engine.ranks import on_every_rank
@@ -64,13 +63,12 @@ def _return_to_best(
 
 
 def _train_detector(config: DictConfig, data: VideoDataModule, run: RunFolder) -> dict[str, Any]:
-    detector = Detector(build(config, "model"), _optimisation(config))
-    data.window, data.device = detector.network.window, device_of(config.trainer.accelerator)
-    measures, checkpointer = Measures(data), Checkpointer(run, config.monitor.metric, config.monitor.mode)
-    metrics = measures.detection
-    trainer = make_trainer(
-        config, run, [*measures.callbacks, CheckpointCard(plain(config.model), metrics), checkpointer]
-    )
+    detector = Detector(built_from(build(config, "model"), plain(config.model)), _optimisation(config))
+    detector.configure_data(data)
+    data.device = device_of(config.trainer.accelerator)
+    checkpointer = Checkpointer(run, config.monitor.metric, config.monitor.mode)
+    metrics = detector.metric_callbacks.detection
+    trainer = make_trainer(config, run, [checkpointer])
 
     # Before the ranks meet, so that however long the store takes to fill, none of them is waiting on a clock.
     data.setup("fit")
@@ -79,12 +77,12 @@ def _train_detector(config: DictConfig, data: VideoDataModule, run: RunFolder) -
     _return_to_best(trainer, detector, data, checkpointer, scored="val" in metrics.timelines)
     chosen_by = {key: float(trainer.callback_metrics[key]) for key in ("val/loss", "val/merit", checkpointer.metric)}
     results |= {key: value if math.isfinite(value) else None for key, value in chosen_by.items()}
-    results |= measures.summary("val")
+    results |= detector.metric_callbacks.summary("val")
     if trainer.is_global_zero:
         write_predictions(metrics, "val", run.predictions["val"])
 
     if config.test:
-        results |= run_test(trainer, detector, measures, run)
+        results |= run_test(trainer, detector, data, run)
         videos, _ = metrics.levels("test")
         if trainer.is_global_zero and metrics.calibration and len(set(videos.labels)) == 2:
             record_error_rates(run.best, metrics.calibration.measured("test", videos.logits, videos.labels))

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from tellframe.analysis.pooling import video_logit
-from tellframe.datamodules.clips.reading import chunks, each_crop, spans_to_score
+from tellframe.datamodules.clips.reading import each_crop, spans_to_score
 from tellframe.datamodules.clips.selection import SELECTIONS
 from tellframe.datamodules.faces.continuity import face_change, find_stretches
 from tellframe.datamodules.faces.crops import read_crops
@@ -23,7 +23,7 @@ from tellframe.datamodules.faces.extract import measure_crop
 from tellframe.datamodules.faces.flow import motion
 from tellframe.datamodules.faces.store import StoredVideo
 from tellframe.inference.checkpoint import Checkpoint
-from tellframe.inference.scoring import VideoScores
+from tellframe.inference.scoring import score_spans
 from tellframe.models.network import Network
 from tellframe.models.windows import WindowScorer
 
@@ -130,11 +130,7 @@ class Splicer:
         # The landmarks seed the draw of a clip. A real splice moves them in a way that the attacker cannot foresee.
         held = [replace(track, points=track.points + draw) for track in tracks]
         entry = _InMemory(Path(), track_count=len(held), held=held)
-        recipe, scores = replace(checkpoint.recipe, eval_selection=way), VideoScores(entry)
-        for number, span in spans_to_score(
-            StoredVideo(entry), recipe, checkpoint.network.window, checkpoint.clip_length
-        ):
-            for rows, continues in chunks(span):
-                scores.add(number, *self.scorer.feed(self.tracks[number].codes(forged, rows), list(rows), continues))
-        timelines = [timeline for timeline in scores.timelines() if len(timeline.rows)]
+        recipe = replace(checkpoint.recipe, eval_selection=way)
+        spans = spans_to_score(StoredVideo(entry), recipe, checkpoint.network.window, checkpoint.clip_length)
+        timelines = score_spans(entry, self.scorer, spans, lambda track, rows: self.tracks[track].codes(forged, rows))
         return video_logit(timelines) if timelines else None

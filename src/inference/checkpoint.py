@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from tellframe.analysis.calibration import Calibration
+from tellframe.blueprint import built_from
 from tellframe.datamodules.clips.recipe import Recipe
 from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.datamodules.hardware import device_of
@@ -30,6 +31,8 @@ _ONLY_AT_THE_START = {
 
 @dataclass(frozen=True)
 class TrainedOn:
+    """The training data in brief, for whoever must judge how far to trust a verdict."""
+
     dataset: str
     generated: bool
     methods: list[str]
@@ -38,8 +41,15 @@ class TrainedOn:
     self_blended: bool
 
 
+def network_input(network: Network, recipe: Recipe, crops: Tensor) -> Tensor:
+    """Stored (N, 3, H, W) uint8 crops as the network's input, on its device."""
+    return recipe.view(crops.to(next(network.parameters()).device) / 255).contiguous()
+
+
 @dataclass(frozen=True)
 class Checkpoint:
+    """A trained detector, ready to score."""
+
     path: Path
     network: Network
     recipe: Recipe
@@ -56,7 +66,7 @@ class Checkpoint:
 
     def view(self, crops: Tensor) -> Tensor:
         """Stored (N, 3, H, W) uint8 crops as the network's input, on its device."""
-        return self.recipe.view(crops.to(next(self.network.parameters()).device) / 255).contiguous()
+        return network_input(self.network, self.recipe, crops)
 
 
 def _build(node: Any) -> Any:
@@ -75,7 +85,8 @@ def _build(node: Any) -> Any:
     return kind(**arguments | {name: value for name, value in _ONLY_AT_THE_START.items() if name in taken})
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    """A detector's checkpoint as it was saved, on the CPU."""
     if not path.is_file():
         raise TellframeError(f"No checkpoint file at {path}. {HOW_TO_TRAIN}")
     try:
@@ -89,28 +100,36 @@ def _read(path: Path) -> dict[str, Any]:
     return saved
 
 
+def saved_network(path: Path, saved: dict[str, Any], network: Network | None = None) -> Network:
+    """The network of the checkpoint that was read from `path`, or the given one with that checkpoint's weights."""
+    try:
+        if network is None:
+            if (blueprint := saved["tellframe"]["model"]) is None:
+                raise ValueError("the checkpoint does not describe it. Pass network= to Detector.load_from_checkpoint")
+            network = built_from(_build(blueprint), blueprint)
+        network.load_state_dict({name.removeprefix("network."): value for name, value in saved["state_dict"].items()})
+    except (ImportError, AttributeError, TypeError, ValueError, RuntimeError) as error:
+        raise TellframeError(f"The network in {path} cannot be built here: {error}") from None
+    return network
+
+
 def load_checkpoint(path: Path | str, device: str = "cpu") -> Checkpoint:
     """`device` is "cpu", "cuda", or "auto" for the GPU if there is one."""
     check_choice("device", device, dict.fromkeys(["auto", "cpu", device_of()]))
     path = Path(path).expanduser()
-    saved = _read(path)
+    saved = read_checkpoint(path)
     card = saved["tellframe"]
     if card["calibration"] is None:
         raise TellframeError(f"{path} was saved before any validation, so it has no threshold. Train for longer.")
-    try:
-        network = _build(card["model"])
-        network.load_state_dict({name.removeprefix("network."): value for name, value in saved["state_dict"].items()})
-    except (ImportError, AttributeError, TypeError, ValueError, RuntimeError) as error:
-        raise TellframeError(f"The network in {path} cannot be built here: {error}") from None
     calibration, trained_on = Calibration(**card["calibration"]), TrainedOn(**card["trained_on"])
     recipe = Recipe.from_dict(card["recipe"])
-    network = network.eval().to(device_of(device))
+    network = saved_network(path, saved).eval().to(device_of(device))
     return Checkpoint(path, network, recipe, card["clip_length"], calibration, trained_on, card["model"])
 
 
 def record_error_rates(path: Path, calibration: Calibration) -> None:
     """Replace the counts from validation, which flatter a threshold chosen there, with those from the test."""
-    saved = _read(path)
+    saved = read_checkpoint(path)
     saved["tellframe"]["calibration"] = asdict(calibration)
     save_checkpoint(saved, path)
 

@@ -10,35 +10,46 @@ from tempfile import TemporaryDirectory
 import torch
 
 from tellframe.analysis.pooling import Timeline
-from tellframe.datamodules.clips.reading import chunks, spans_to_score
+from tellframe.datamodules.clips.reading import spans_to_score
+from tellframe.datamodules.clips.recipe import Recipe
 from tellframe.datamodules.faces.crops import read_crops
 from tellframe.datamodules.faces.entry import StoreEntry
 from tellframe.datamodules.faces.store import StoredVideo
 from tellframe.datamodules.faces.stream import stream_faces
 from tellframe.datamodules.progress import frame_progress
-from tellframe.inference.checkpoint import Checkpoint
-from tellframe.inference.scoring import VideoScores
+from tellframe.inference.checkpoint import Checkpoint, network_input
+from tellframe.inference.scoring import score_spans
 from tellframe.models.windows import WindowScorer
 
 
 @dataclass(frozen=True)
 class ScoredVideo:
+    """A video's faces and their scores, before any verdict."""
+
     video: Path
     entry: StoreEntry  # its crops exist only inside `score_videos`'s block
     timelines: list[Timeline]  # one for each track that is long enough to score
 
 
 @torch.inference_mode()
-def score_stored(checkpoint: Checkpoint, video: Path, stored: StoredVideo) -> ScoredVideo:
-    spans = spans_to_score(stored, checkpoint.recipe, checkpoint.network.window, checkpoint.clip_length)
-    scorer, scores = WindowScorer(checkpoint.network), VideoScores(stored.entry)
+def score_crops(
+    scorer: WindowScorer, recipe: Recipe, entry: StoreEntry, spans: list[tuple[int, range]]
+) -> list[Timeline]:
+    """Score spans of an entry's stored crops, on the network's device."""
     with frame_progress("Scoring", sum(len(span) for _, span in spans)) as bar:
-        for number, span in spans:
-            for rows, continues in chunks(span):
-                crops = read_crops(stored.entry.track(number).folder, rows)
-                scores.add(number, *scorer.feed(checkpoint.view(crops), list(rows), continues))
-                bar.update(len(rows))
-    return ScoredVideo(video, stored.entry, scores.timelines())
+
+        def read(track: int, rows: range) -> torch.Tensor:
+            bar.update(len(rows))
+            return network_input(scorer.network, recipe, read_crops(entry.track(track).folder, rows))
+
+        return score_spans(entry, scorer, spans, read)
+
+
+def score_stored(checkpoint: Checkpoint, video: Path, stored: StoredVideo) -> ScoredVideo:
+    """Score a video whose faces are in a store."""
+    network, recipe = checkpoint.network, checkpoint.recipe
+    spans = spans_to_score(stored, recipe, network.window, checkpoint.clip_length)
+    return ScoredVideo(video, stored.entry, score_crops(WindowScorer(network), recipe, stored.entry, spans))
 
 
 @contextmanager

@@ -1,31 +1,40 @@
-"""Gathers the logits of overlapping windows into one timeline for each track."""
+"""Scores a video's tracks. Validation, `detect`, `predict` and the attack all go through `VideoScores`."""
+
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from torch import Tensor
 
 from tellframe.analysis.pooling import Timeline
-from tellframe.analysis.stretches import flagged_stretches
+from tellframe.datamodules.clips.reading import chunks
 from tellframe.datamodules.errors import TellframeError
-from tellframe.datamodules.faces.entry import StoreEntry, Track
+from tellframe.datamodules.faces.entry import StoreEntry
 from tellframe.datamodules.faces.geometry import box_side
 from tellframe.datamodules.faces.quality import frame_weights
-
-BRIEF_S = 0.5  # a face in view for less gets no verdict
+from tellframe.models.windows import WindowScorer
 
 
 class VideoScores:
-    def __init__(self, entry: StoreEntry) -> None:
-        self.entry = entry
+    """Gathers the logits of overlapping windows into one timeline for each track."""
+
+    def __init__(self, entry: StoreEntry, scorer: WindowScorer) -> None:
+        self.entry, self.scorer = entry, scorer
         self._sums: dict[int, np.ndarray] = {}  # by track: (2, rows) totals and counts
 
-    def add(self, track: int, rows: Tensor, logits: Tensor) -> None:
+    def feed(
+        self, track: int, rows: Iterable[int], continues: bool, frames: Tensor, other_source: Tensor | None = None
+    ) -> None:
+        """Score the next chunk of a span: `frames` is the network's input for these rows of the track."""
+        judged, logits = self.scorer.feed(frames, list(rows), continues, other_source)
+        if not len(judged):
+            return
         if not logits.isfinite().all():
             raise TellframeError("The detector's scores are not numbers: its training diverged. Lower optim.lr.")
         if track not in self._sums:
             self._sums[track] = np.zeros((2, len(self.entry.track(track).frames)))
         totals, counts = self._sums[track]
-        np.add.at(totals, rows.numpy(), logits.numpy())
-        np.add.at(counts, rows.numpy(), 1)
+        np.add.at(totals, judged.numpy(), logits.numpy())
+        np.add.at(counts, judged.numpy(), 1)
 
     def timelines(self) -> list[Timeline]:
         """A frame's logit is its mean over the windows that judge it."""
@@ -38,26 +47,15 @@ class VideoScores:
         return timelines
 
 
-def forged_segments(
-    track: Track, timeline: Timeline, threshold: float, allowance: float, frame_step: int
-) -> list[tuple[slice, float]]:
-    """The rows and the logit of each forged part of a flagged track."""
-    segments = []
-    for span in flagged_stretches(timeline, threshold, allowance):
-        rows, logit = timeline.rows[span], np.average(timeline.logits[span], weights=timeline.weights[span])
-        # A scored frame stands for those that the frame step skips after it, up to the next break.
-        stop = track.stretches[np.searchsorted(track.stretches[:, 1], rows[-1], side="right"), 1]
-        segments.append((slice(rows[0], min(rows[-1] + frame_step, stop)), float(logit)))
-    return segments
-
-
-def why_unfit(track: Track, timeline: Timeline, in_view_s: float) -> str:
-    """Why a scored face is too poor to judge, if so."""
-    if not timeline.clear:
-        sharpness, sides = track.sharpness[timeline.rows], box_side(track.points[timeline.rows])
-        small = frame_weights(np.ones_like(sharpness), sides).mean() <= frame_weights(sharpness, sides * np.inf).mean()
-        return f"too small to judge ({np.median(sides):.0f} px)" if small else "too blurred to judge"
-    return f"too brief to judge ({in_view_s:.1f} s)" if in_view_s < BRIEF_S else ""
+def score_spans(
+    entry: StoreEntry, scorer: WindowScorer, spans: Iterable[tuple[int, range]], read: Callable[[int, range], Tensor]
+) -> list[Timeline]:
+    """Score each span, a track's number and rows, a chunk at a time. `read` gives the network's input for a chunk."""
+    scores = VideoScores(entry, scorer)
+    for track, span in spans:
+        for rows, continues in chunks(span):
+            scores.feed(track, rows, continues, read(track, rows))
+    return scores.timelines()
 
 
 def why_unscored(entry: StoreEntry, frame_count: int) -> tuple[str, str]:

@@ -6,13 +6,14 @@ from typing import Literal
 import numpy as np
 
 from tellframe.analysis.error_rates import Threshold, describe_threshold
-from tellframe.analysis.pooling import CLEAR, chance_allowance, track_logits, video_logit
+from tellframe.analysis.pooling import CLEAR, video_logit
 from tellframe.datamodules.faces.entry import Track
 from tellframe.datamodules.faces.geometry import box_side
 from tellframe.datamodules.sets.drawn.dataset import is_generated
 from tellframe.inference.checkpoint import Checkpoint, TrainedOn
+from tellframe.inference.findings import BRIEF_S, findings, time_in_view_s
 from tellframe.inference.scored_video import ScoredVideo
-from tellframe.inference.scoring import BRIEF_S, forged_segments, why_unfit, why_unscored
+from tellframe.inference.scoring import why_unscored
 
 DETECTION_FORMAT = 1
 _MOSTLY = 0.8  # a smaller judged share of a video or a face is named in the reason
@@ -88,28 +89,23 @@ def _distrust(checkpoint: Checkpoint, scored_video: ScoredVideo) -> str:
 def _faces(checkpoint: Checkpoint, scored_video: ScoredVideo, distrust: str) -> list[Face]:
     entry, timelines, fit = scored_video.entry, scored_video.timelines, checkpoint.calibration
     frame_s = entry.length_s / entry.frames
-    logits, allowance = (track_logits(timelines), chance_allowance(timelines)) if timelines else ([], 0.0)
-    scored = {timeline.track: (timeline, logit) for timeline, logit in zip(timelines, logits, strict=True)}
+    scored = findings(entry, timelines, fit.threshold, checkpoint.recipe.frame_step)
 
     def ends_s(times_s: np.ndarray) -> tuple[float, float]:
         return round(float(times_s[0]), 3), round(min(float(times_s[-1]) + frame_s, entry.length_s), 3)
 
     def face(number: int, track: Track) -> Face:
-        in_view_s, face_px = round(len(track.frames) * frame_s, 3), round(float(np.median(box_side(track.points))))
+        in_view_s, face_px = time_in_view_s(entry, track), round(float(np.median(box_side(track.points))))
         times = (*ends_s(track.times_s), in_view_s)
         if number not in scored:
             return Face(number, "inconclusive", "too brief for this detector", *times, 0.0, face_px)
-        timeline, logit = scored[number]
-        flagged, flaw = logit > fit.threshold, why_unfit(track, timeline, in_view_s)
+        timeline, logit, flagged, flaw, spans = scored[number]
         discounted = not flagged and np.average(timeline.logits, weights=timeline.weights) > fit.threshold
         doubt = flaw or distrust or (_DISCOUNTED if discounted else "")
         verdict: Verdict = "inconclusive" if doubt else "fake" if flagged else "real"
         reason = doubt or f"scores {'above' if flagged else 'below'} the threshold"
         clear_s = int((timeline.weights >= CLEAR).sum()) * checkpoint.recipe.frame_step * frame_s
         judged_s = 0.0 if flaw else round(min(clear_s, in_view_s), 3)
-        spans = (
-            forged_segments(track, timeline, fit.threshold, allowance, checkpoint.recipe.frame_step) if flagged else []
-        )
         segments = [Segment(*ends_s(track.times_s[rows]), float(fit.probability(score))) for rows, score in spans]
         return ScoredFace(number, verdict, reason, *times, judged_s, face_px, float(fit.probability(logit)), segments)
 

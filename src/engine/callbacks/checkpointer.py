@@ -2,15 +2,25 @@
 
 import math
 import time
+from pathlib import Path
 from typing import Any
 
 import torch
 from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.engine.callbacks.metrics import merge_ranks
 from tellframe.engine.run_folder import RunFolder
+from tellframe.inference.checkpoint import save_checkpoint
+
+
+class AtomicCheckpointIO(TorchCheckpointIO):
+    """A kill while saving leaves the previous checkpoint whole."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        save_checkpoint(checkpoint, Path(path))
 
 
 def _begin_afresh(trainer: Trainer) -> None:

@@ -23,9 +23,9 @@ class MapMetrics(Callback):
     def on_validation_batch_end(
         self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, *_: Any, **__: Any
     ) -> None:
-        if outputs.maps is not None:
+        if outputs is not None:
             targets = batch.clip.maps[0]
-            both = [compare_maps(maps, targets) for maps in (outputs.maps, FixedGaussian()(batch.clip.frames[0]))]
+            both = [compare_maps(maps, targets) for maps in (outputs, FixedGaussian()(batch.clip.frames[0]))]
             table = torch.stack([torch.stack([found[name] for name in _MEASURES], dim=1) for found in both], dim=1)
             self._rows[batch.video].append(table[targets.flatten(1).any(dim=1)].cpu())
 
@@ -36,11 +36,13 @@ class MapMetrics(Callback):
         means = merge_ranks({video: torch.cat(rows).mean(dim=0).tolist() for video, rows in self._rows.items()})
         self._rows.clear()
         self._means[split] = torch.tensor(list(means.values()))
-        pl_module.log_dict({k: v for k, v in self.summary(split).items() if k.endswith(_MEASURES)})
+        if not trainer.testing:  # the detector logs all of a test's metrics at once
+            pl_module.log_dict({k: v for k, v in self.summary(split).items() if k.endswith(_MEASURES)})
 
     on_test_epoch_end = on_validation_epoch_end
 
     def summary(self, split: str) -> dict[str, Any]:
+        """The map metrics of the split's latest pass, with intervals."""
         if not len(means := self._means.get(split, torch.zeros(0)).numpy()):
             return {}
         results: dict[str, Any] = {f"{split}/map_videos": len(means)}

@@ -1,6 +1,6 @@
 """Scores whole videos in validation and test, and measures the detector on them."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,6 @@ from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.clips.reading import SplitVideo
 from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.index import forged_at
-from tellframe.inference.scoring import VideoScores
 
 
 def merge_ranks(by_video: dict[int, Any]) -> dict[int, Any]:
@@ -25,6 +24,11 @@ def merge_ranks(by_video: dict[int, Any]) -> dict[int, Any]:
         with torch.inference_mode(False):
             torch.distributed.all_gather_object(parts, by_video)
     return dict(sorted({video: result for part in parts for video, result in part.items()}.items()))
+
+
+def is_rehearsal(trainer: Trainer) -> bool:
+    """Whether this pass is one of Lightning's checks, which are too short to measure anything."""
+    return trainer.sanity_checking or bool(trainer.fast_dev_run)  # type: ignore[attr-defined]
 
 
 class Scored(NamedTuple):
@@ -51,36 +55,24 @@ def by_level(sources: list[SplitVideo], timelines: dict[int, list[Timeline]]) ->
 class DetectionMetrics(Callback):
     """Each validation fits the calibration, which is saved with that epoch's checkpoint. Testing only applies it."""
 
-    def __init__(self, data: VideoDataModule, calibration: Calibration | None = None) -> None:
-        self.data, self.calibration = data, calibration
+    data: VideoDataModule  # that of the latest Trainer call
+
+    def __init__(self) -> None:
+        self.calibration: Calibration | None = None
         self.timelines: dict[str, dict[int, list[Timeline]]] = {}  # by split, then by video
-        self._scores: dict[int, VideoScores] = {}
 
-    def state_dict(self) -> dict[str, Any]:
-        return asdict(self.calibration) if self.calibration else {}
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        self.data = trainer.datamodule  # type: ignore[attr-defined]
 
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.calibration = Calibration(**state_dict)
-
-    def on_validation_batch_end(
-        self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, *_: Any, **__: Any
-    ) -> None:
-        entry = self.data.sources["test" if trainer.testing else "val"][batch.video].stored.entry
-        self._scores.setdefault(batch.video, VideoScores(entry)).add(batch.track, outputs.rows, outputs.logits)
-
-    on_test_batch_end = on_validation_batch_end
-
-    def _collect(self, split: str) -> tuple[Scored, Scored]:
-        timelines = {video: scores.timelines() for video, scores in self._scores.items()}
-        timelines = {video: [t for t in tracks if len(t.rows)] for video, tracks in timelines.items()}
+    def _collect(self, split: str, detector: Any) -> tuple[Scored, Scored]:
+        timelines = {video: scores.timelines() for video, scores in detector.scores.items()}
         self.timelines[split] = merge_ranks({video: tracks for video, tracks in timelines.items() if tracks})
-        self._scores = {}
-        return by_level(self.data.sources[split], self.timelines[split])
+        return self.levels(split)
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        videos, frames = self._collect("val")
-        if trainer.sanity_checking:
+        if is_rehearsal(trainer):
             return
+        videos, frames = self._collect("val", pl_module)
         if len(set(videos.labels)) < 2:
             raise TellframeError("Validation stopped before it saw both classes. Raise trainer.limit_val_batches.")
         if not frames.labels.any():
@@ -96,7 +88,7 @@ class DetectionMetrics(Callback):
         pl_module.log_dict(logged | {"val/loss": loss, "val/merit": logged["val/video_auc"] - 1e-4 * loss / (1 + loss)})
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._collect("test")
+        self._collect("test", pl_module)
 
     def _measure(self, split: str, videos: Scored, frames: Scored, intervals: bool) -> dict[str, Any]:
         assert self.calibration
@@ -132,4 +124,5 @@ class DetectionMetrics(Callback):
         return self._measure(split, videos, frames, intervals=True) | {f"{split}/{k}": v for k, v in counts.items()}
 
     def levels(self, split: str) -> tuple[Scored, Scored]:
+        """The videos and the frames of the split's latest pass."""
         return by_level(self.data.sources[split], self.timelines.get(split, {}))

@@ -6,25 +6,24 @@ import numpy as np
 from lightning import Callback, LightningModule, Trainer
 
 from tellframe.analysis.localisation import Located, measure_localisation
-from tellframe.analysis.pooling import Timeline, chance_allowance, track_logits
+from tellframe.analysis.pooling import Timeline
 from tellframe.datamodules.clips.reading import SplitVideo
 from tellframe.datamodules.faces.entry import StoreEntry
 from tellframe.datamodules.index import forged_at
-from tellframe.engine.callbacks.metrics import DetectionMetrics
-from tellframe.inference.scoring import forged_segments, why_unfit
+from tellframe.engine.callbacks.metrics import DetectionMetrics, is_rehearsal
+from tellframe.inference.findings import findings
 
 
 def reported_stretches(
     entry: StoreEntry, timelines: list[Timeline], threshold: float, frame_step: int
 ) -> list[tuple[range, float]]:
     """The frames and the logit of each segment of each flagged track that is fit to judge."""
-    allowance, reported = chance_allowance(timelines) if timelines else 0.0, []
-    for timeline, logit in zip(timelines, track_logits(timelines) if timelines else [], strict=True):
-        track = entry.track(timeline.track)
-        if logit > threshold and not why_unfit(track, timeline, len(track.frames) * entry.length_s / entry.frames):
-            for rows, score in forged_segments(track, timeline, threshold, allowance, frame_step):
-                reported.append((range(track.frames[rows][0], track.frames[rows][-1] + 1), score))
-    return reported
+    return [
+        (range(entry.track(number).frames[rows][0], entry.track(number).frames[rows][-1] + 1), logit)
+        for number, finding in findings(entry, timelines, threshold, frame_step).items()
+        if not finding.flaw
+        for rows, logit in finding.segments
+    ]
 
 
 def _locate(source: SplitVideo, timelines: list[Timeline], threshold: float, frame_step: int) -> Located:
@@ -44,11 +43,12 @@ class TemporalMetrics(Callback):
         self.detection = detection
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if not trainer.sanity_checking:
+        if not is_rehearsal(trainer):
             measured = self.summary("val", intervals=False)
             pl_module.log_dict({name: value for name, value in measured.items() if value is not None})
 
     def summary(self, split: str, intervals: bool = True) -> dict[str, Any]:
+        """The localisation metrics of the split's latest pass."""
         sources, calibration = self.detection.data.sources[split], self.detection.calibration
         if not any(source.video.segments and source.stored.entry.frames for source in sources):
             return {}
