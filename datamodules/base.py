@@ -40,7 +40,7 @@ class VideoDataModule(LightningDataModule):
     is trained, the preprocessing of its training.
     """
 
-    title: ClassVar[str]
+    title = ""  # an index may make it more exact, once it has seen the files
     generated: ClassVar[bool] = False  # whether the videos are made up, and say nothing about real footage
     # Whether a listed video that was not downloaded gets a row of results. Not where most people fetch only a part.
     rows_for_missing: ClassVar[bool] = True

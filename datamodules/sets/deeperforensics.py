@@ -7,7 +7,7 @@ from pathlib import Path
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.index import SPLITS, Video
-from tellframe.datamodules.sets.listing import Files, expecting
+from tellframe.datamodules.sets.listing import Files, expecting, read_text
 
 _REALS = "original_sequences/youtube/c23/videos"
 _UNDISTORTED = "end_to_end"
@@ -25,7 +25,7 @@ class DeeperForensics(VideoDataModule):
         """The FaceForensics++ id and the actor of each."""
         file, fakes = self.root / "lists" / "splits" / f"{split}.txt", []
         with expecting(file, "a list of names like 000_M101.mp4"):
-            for name in file.read_text("utf-8-sig").split():
+            for name in read_text(file).split():
                 if not (match := _FAKE.fullmatch(name.rpartition("/")[2])):
                     raise ValueError(f"it has {name!r}")
                 fakes.append((match[1], match[2]))

@@ -9,9 +9,8 @@ from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.index import Video
 from tellframe.datamodules.sets.listing import Files, expecting, read_json
-from tellframe.datamodules.sets.sheet import read_sheet
+from tellframe.datamodules.sets.sheet import in_row, label_in, read_sheet
 
-_LABELS = {"REAL": 0, "FAKE": 1, "0": 0, "1": 1}
 _PARTS, _FIRST_VAL_PART, _FIRST_TEST_PART = 50, 35, 40
 _OFFICIAL = {"validation": "val", "test": "test"}
 
@@ -19,13 +18,14 @@ _OFFICIAL = {"validation": "val", "test": "test"}
 def _labels(folder: Path) -> Iterator[tuple[str, int, str | None]]:
     """Each video's file name, its label, and the file name of its original."""
     if (file := folder / "labels.csv").is_file():
-        with expecting(file, "rows of filename and label, with 1 for fake"):
-            for _, row in read_sheet(file, {"filename": (), "label": ()}, ("filename", "label")):
-                yield row["filename"], _LABELS[row["label"]], None
+        for number, row in read_sheet(file, {"filename": (), "label": ()}, ("filename", "label")):
+            with in_row(file, number):
+                label = label_in(row["label"])
+            yield row["filename"], label, None
         return
     with expecting(file := folder / "metadata.json", "a JSON object that gives each file a label or is_fake"):
         for name, facts in read_json(file).items():
-            label = int(facts["is_fake"]) if "is_fake" in facts else _LABELS[facts["label"]]
+            label = int(facts["is_fake"]) if "is_fake" in facts else label_in(facts["label"])
             yield name, label, facts.get("original")
 
 

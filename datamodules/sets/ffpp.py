@@ -1,16 +1,16 @@
 """FaceForensics++ (Rössler et al., 2019), and FaceShifter (Li et al., 2020), which ships inside it."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError, check_choice
 from tellframe.datamodules.index import SPLITS, Video
-from tellframe.datamodules.video.finding import find_videos
+from tellframe.datamodules.sets.listing import Files, expecting, read_json
 
 METHODS = ("Deepfakes", "Face2Face", "FaceSwap", "NeuralTextures", "FaceShifter")
 QUALITIES = ("raw", "c23", "c40")
+_MASKS = "manipulated_sequences/{}/masks/videos"
 
 
 @dataclass(kw_only=True, eq=False)
@@ -29,10 +29,8 @@ class FaceForensics(VideoDataModule):
                 f"No split file at {file}. Set data.root to the folder that holds original_sequences, and copy "
                 "dataset/splits from github.com/ondyari/FaceForensics into it (or set data.split_dir)."
             )
-        try:
-            return [(a, b) for a, b in json.loads(file.read_bytes())]
-        except (ValueError, TypeError) as error:
-            raise DatasetError(f"{file} should be a JSON list of pairs of video ids: {error}.") from None
+        with expecting(file, "a JSON list of pairs of video ids"):
+            return [(a, b) for a, b in read_json(file)]
 
     def list_videos(self) -> list[Video]:
         check_choice("data.quality", self.quality, QUALITIES)
@@ -41,30 +39,19 @@ class FaceForensics(VideoDataModule):
         for method in methods["train"] + methods["test"]:
             check_choice("data.methods", method, METHODS)
             folders[method] = f"manipulated_sequences/{method}/{self.quality}/videos"
-        found = {method: self._by_stem(folder) for method, folder in folders.items()}
-        masks = {method: self._by_stem(f"manipulated_sequences/{method}/masks/videos") for method in folders}
+        files = {method: Files(self.root, folder) for method, folder in folders.items()}
+        masks = {method: Files(self.root, _MASKS.format(method)) for method in folders if method}
+
+        def fake(method: str, target: str, source: str, split: str) -> Video:
+            name = f"{target}_{source}.mp4"
+            original = files[""].path(f"{folders['']}/{target}.mp4")
+            mask = masks[method].path(f"{_MASKS.format(method)}/{name}")
+            more = {"method": method, "original": original, "mask": mask, "people": (target, source)}
+            return files[method].video(f"{folders[method]}/{name}", 1, target, split, **more)
 
         videos = []
         for split in SPLITS:
             for target, source in (pair for a, b in self._pairs_of(split) for pair in ((a, b), (b, a))):
-                for method in ("", *methods[split]):
-                    stem = f"{target}_{source}" if method else target
-                    path = found[method].get(stem, self.root / folders[method] / f"{stem}.mp4")
-                    videos.append(
-                        Video(
-                            f"{folders[method]}/{path.name}",
-                            path,
-                            int(bool(method)),
-                            target,
-                            split,
-                            method,
-                            original=found[""].get(target) if method else None,
-                            mask=masks[method].get(stem),
-                            present=stem in found[method],
-                            people=(target, source) if method else (target,),
-                        )
-                    )
+                videos.append(files[""].video(f"{folders['']}/{target}.mp4", 0, target, split, people=(target,)))
+                videos += [fake(method, target, source, split) for method in methods[split]]
         return videos
-
-    def _by_stem(self, folder: str) -> dict[str, Path]:
-        return {path.stem: path for path in find_videos(self.root / folder)}

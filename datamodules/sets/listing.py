@@ -1,10 +1,13 @@
 """What the indexes share: finding listed files, and failing clearly when a list is not as expected."""
 
 import json
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from charset_normalizer import from_bytes
 
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.index import Segments, Video
@@ -24,9 +27,11 @@ class Files:
         return name if name in self.paths else self._names.get(name.rpartition(".")[0])
 
     def path(self, name: str) -> Path | None:
+        """Where the video is, if it was downloaded."""
         return self.paths.get(self.find(name) or "")
 
     def video(self, name: str, label: int, group: str, split: str | None, **more: Any) -> Video:
+        """A listed video, whether it is there or not. `more` holds other fields of `Video`."""
         found = self.find(name)
         path = self.paths[found] if found else self.root / name
         return Video(found or name, path, label, group, split, present=bool(found), **more)
@@ -45,8 +50,26 @@ def expecting(file: Path, layout: str) -> Iterator[None]:
 
 
 def periods(pairs: list[list[float]]) -> Segments | None:
+    """Pairs of start and end in seconds, put in order. None if there are none."""
     return tuple(sorted((float(start_s), float(end_s)) for start_s, end_s in pairs)) or None
 
 
 def read_json(file: Path) -> Any:
+    """In UTF-8 or UTF-16, with or without a byte-order mark."""
     return json.loads(file.read_bytes())
+
+
+def read_text(file: Path) -> str:
+    """As editors and spreadsheets save it: UTF-8, UTF-16 with its byte-order mark, or else Windows-1252."""
+    # A sample of one byte stops the library from judging the language, by which it takes some lists in UTF-8 for 1252.
+    found = from_bytes(
+        file.read_bytes(),
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
+    ).best()
+    if found is None:
+        raise DatasetError(f"{file} is not text that can be read. Save it as UTF-8 ('CSV UTF-8' in a spreadsheet).")
+    return str(found)

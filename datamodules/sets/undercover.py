@@ -1,14 +1,14 @@
 """Undercover Deepfakes (Saha et al., 2023): stretches of FaceForensics++ fakes inside their originals."""
 
 import logging
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tellframe.datamodules.errors import DatasetError, VideoError, check_choice
 from tellframe.datamodules.index import Video
 from tellframe.datamodules.sets.ffpp import METHODS, FaceForensics
-from tellframe.datamodules.sets.listing import expecting
-from tellframe.datamodules.sets.sheet import read_sheet
+from tellframe.datamodules.sets.sheet import in_row, read_sheet
 from tellframe.datamodules.video.splice import spliced
 
 log = logging.getLogger(__name__)
@@ -21,6 +21,18 @@ _LISTS = {
 _RANGES = [(f"{name}_start", f"{name}_end") for name in ("fake", "fake1", "fake2")]
 _COLUMNS = {"video_name": ("id",), "dataset": ()} | {column: () for pair in _RANGES for column in pair}
 _MANUAL_METHODS = ("Face2Face", "NeuralTextures")  # the manual list names none
+
+
+def _frame(cell: str) -> int:
+    if not (match := re.fullmatch(r"(\d+)(?:[.,]00?)?", cell)):
+        raise ValueError(f"{cell!r} is not the number of a frame")
+    return int(match[1])
+
+
+def _method(cell: str) -> str:
+    if not (known := [method for method in METHODS if method.lower() == cell.lower()]):
+        raise ValueError(f"the method {cell!r} is not one of {', '.join(METHODS)}")
+    return known[0]
 
 
 @dataclass(kw_only=True, eq=False)
@@ -39,12 +51,17 @@ class Undercover(FaceForensics):
         if not file.is_file():
             raise DatasetError(f"There is no {file}. Set data.list_dir to the folder with Undercover's CSV files.")
         ranges = {}
-        with expecting(file, "rows of a video's name and the frames where each forged stretch starts and ends"):
-            for _, row in read_sheet(file, _COLUMNS, ("video_name",)):
-                pairs = [(int(row[start]), int(row[end])) for start, end in _RANGES if row[start]]
-                for method in [row["dataset"]] if row["dataset"] else _MANUAL_METHODS:
+        for number, row in read_sheet(file, _COLUMNS, ("video_name",)):
+            with in_row(file, number):
+                name = row["video_name"].lower().removesuffix(".mp4")
+                pairs = [(_frame(row[start]), _frame(row[end])) for start, end in _RANGES if row[start] or row[end]]
+                if not (re.fullmatch(r"\d{3}_\d{3}", name) and pairs):
+                    raise ValueError(
+                        "it needs a name like 000_003, and the frames where a forged stretch starts and ends"
+                    )
+                for method in [_method(row["dataset"])] if row["dataset"] else _MANUAL_METHODS:
                     # The one-segment file has its two columns the wrong way round.
-                    ranges[method, row["video_name"].removesuffix(".mp4")] = [(min(p), max(p)) for p in pairs]
+                    ranges[method, name] = [(min(pair), max(pair)) for pair in pairs]
         return ranges
 
     def list_videos(self) -> list[Video]:

@@ -9,7 +9,7 @@ from omegaconf import DictConfig
 from tellframe.cli.hydra_command import run_with_hydra
 from tellframe.datamodules.errors import TellframeError
 from tellframe.engine.configuration import build
-from tellframe.files import replacing
+from tellframe.experiments.keeping import save_results
 
 
 def task(config: DictConfig) -> None:
@@ -20,10 +20,9 @@ def task(config: DictConfig) -> None:
     results = audit(build(config, "data"), config.max_headers)
     print(report(results))
     if config.run_dir:
-        file = Path(str(config.run_dir)).expanduser() / "audit.json"
-        with replacing(file) as draft:
-            draft.write_text(json.dumps(results, indent=2) + "\n")
-        print(f"The full lists are in {file}")
+        stem, text = Path(str(config.run_dir)).expanduser() / "audit", json.dumps(results, indent=2) + "\n"
+        saved = save_results(stem, lambda draft: draft.with_suffix(".json").write_text(text))
+        print(f"The full lists are in {saved}.json")
     if config.strict and results["found"]:
         sys.exit(1)
 

@@ -20,9 +20,11 @@ from tellframe.datamodules.video.header import Header, read_header
 
 AUDIT_FORMAT = 1
 _EXAMPLES = 3
+_ROUNDED_UP_S = 1  # people write the end of a 9.2 s video as 10
 _CHECKS = {
     "missing": "Listed videos that are missing",
     "unreadable": "Videos that cannot be read",
+    "segments_past_end": "Forged stretches past the end of their video",
     "duplicates": "Sets of identical videos",
     "duplicates_across_splits": "Sets of identical videos in more than one split",
     "duplicates_across_labels": "Sets of identical videos with both labels",
@@ -76,7 +78,7 @@ def _shortcuts(headers: dict[Video, Header]) -> dict[str, dict[str, Any]]:
     labels, groups = np.array([video.label for video in headers]), np.array([video.group for video in headers])
     if len(set(labels)) < 2:
         return {}
-    width, height, fps, frames, bit_rate = np.array(list(headers.values()), dtype=float).T
+    width, height, fps, frames, bit_rate, _ = np.array(list(headers.values()), dtype=float).T
     rules = {
         "resolution": best_rule(width * height, labels, groups, exact=width + 1j * height),
         "length": best_rule(frames / fps, labels, groups),
@@ -84,6 +86,16 @@ def _shortcuts(headers: dict[Video, Header]) -> dict[str, dict[str, Any]]:
         "bit rate": best_rule(bit_rate, labels, groups),
     }
     return {name: rule._asdict() for name, rule in rules.items()}
+
+
+def _past_the_end(headers: dict[Video, Header]) -> list[str]:
+    lengths_s = {video: header.length_s for video, header in headers.items() if header.length_s}
+    return [
+        f"{video.name} ({start_s:g}-{end_s:g} s, in a video of {length_s:.1f} s)"
+        for video, length_s in sorted(lengths_s.items(), key=lambda pair: pair[0].name)
+        for start_s, end_s in video.segments or ()
+        if start_s >= length_s or end_s > length_s + _ROUNDED_UP_S
+    ]
 
 
 def audit(data: VideoDataModule, max_headers: int | None) -> dict[str, Any]:
@@ -106,6 +118,7 @@ def audit(data: VideoDataModule, max_headers: int | None) -> dict[str, Any]:
     checks = {
         "missing": [video.name for video in data.listed if not video.present],
         "unreadable": [f"{name} ({reason})" for name, reason in unreadable.items()],
+        "segments_past_end": _past_the_end(headers),
         "duplicates": named(duplicates),
         "duplicates_across_splits": named(same for same in duplicates if len({v.split for v in same}) > 1),
         "duplicates_across_labels": named(same for same in duplicates if len({v.label for v in same}) > 1),
@@ -141,6 +154,7 @@ def _shortcut_row(name: str, shortcut: dict[str, Any]) -> list[str]:
 
 
 def report(results: dict[str, Any]) -> str:
+    """What `audit` returned, as text for a terminal, with a few examples of each finding."""
     counts = [
         [split, str(of["real"]), str(of["fake"]), "the data set" if of["named"] else "tellframe"]
         for split, of in results["counts"].items()

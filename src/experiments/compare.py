@@ -1,6 +1,7 @@
 """A paired test of two runs on the videos that both scored."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,12 +12,15 @@ from tellframe.datamodules.errors import TellframeError
 
 
 class Run(NamedTuple):
+    """The videos that a run scored in one split, by name."""
+
     logits: dict[str, float]
     videos: dict[str, tuple[int, str]]  # label and source video
     threshold: float  # on the logit
 
 
 def read_run(folder: Path, split: str) -> Run:
+    """From the predictions and metrics.json that `train` or `evaluate` left in `folder`."""
     file = folder / ("predictions.csv" if split == "test" else f"{split}_predictions.csv")
     if not (file.is_file() and (folder / "metrics.json").is_file()):
         raise TellframeError(f"{folder} is not a finished run: it needs {file.name} and metrics.json.")
@@ -26,12 +30,15 @@ def read_run(folder: Path, split: str) -> Run:
         logits = {row["video"]: float(row["logit"]) for row in rows}
         called_real = [logits[row["video"]] for row in rows if float(row["p_fake"]) <= cut]
         videos = {row["video"]: (int(row["label"]), row["group"]) for row in rows}
+        if odd := [video for video in videos if videos[video][0] not in (0, 1) or not math.isfinite(logits[video])]:
+            raise ValueError(f"the label or the logit of {odd[0]}")
     except (KeyError, ValueError, TypeError) as error:
         raise TellframeError(f"The results in {folder} are not as tellframe wrote them: {error!r}.") from None
     return Run(logits, videos, max(called_real, default=-np.inf))
 
 
 def compare(first: Path, second: Path, split: str = "test") -> dict[str, Any]:
+    """Counts of videos, and under "metrics" each one's two values, their difference, its 95% interval and p."""
     runs = read_run(first, split), read_run(second, split)
     shared = sorted(runs[0].videos.keys() & runs[1].videos.keys())
     if differing := [video for video in shared if runs[0].videos[video] != runs[1].videos[video]]:

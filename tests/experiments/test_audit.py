@@ -50,10 +50,13 @@ def test_the_command_finds_each_planted_fault_and_stores_no_face(clean, tmp_path
     with (clean / "list.csv").open("a") as file:
         file.write("copy.mp4,1,test,source0,person1\ntext.mp4,0,train\ngone.mp4,0,val\n")
     places = f"data.manifest={clean / 'list.csv'}", f"data.cache={tmp_path / 'store'}", f"run_dir={tmp_path / 'out'}"
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "audit.json").write_text("of another data set")
     done = tellframe("audit", "data=manifest", *places, "strict=true", check=False)
     assert done.returncode == 1
     assert "copy.mp4" in done.stdout, done.stderr
-    results = json.loads((tmp_path / "out" / "audit.json").read_text())
+    assert "audit-2.json" in done.stdout and (tmp_path / "out" / "audit.json").read_text() == "of another data set"
+    results = json.loads((tmp_path / "out" / "audit-2.json").read_text())
     assert results["missing"] == ["gone.mp4"]
     assert [item.split()[0] for item in results["unreadable"]] == ["text.mp4"]
     assert results["duplicates_across_splits"] == results["duplicates_across_labels"] == ["0-0.mp4 = copy.mp4"]
@@ -68,3 +71,17 @@ def test_a_rule_is_found_where_there_is_one_and_not_in_noise(seed):
     assert not best_rule(noise, labels, groups).found
     assert best_rule(noise - 2 * labels, labels, groups)[::4] == ("smaller in fakes", True)
     assert best_rule(noise * (1 - labels), labels, groups)[::4] == ("certain values in fakes", True)
+
+
+def test_a_forged_stretch_past_the_end_is_found(tmp_path):
+    for name in "abc":
+        write_numbered(
+            tmp_path / f"{name}.mp4", stamps=[*range(5), *range(40, 45)], options={"bf": "0"}
+        )  # at a variable rate
+    (tmp_path / "list.csv").write_text("path,label,segments\na.mp4,1,0-1; 30-45\nb.mp4,1,1-2\nc.mp4,1,1-1:30")
+    results = audited(tmp_path)
+    assert results["segments_past_end"] == [
+        "a.mp4 (30-45 s, in a video of 1.8 s)",
+        "c.mp4 (1-90 s, in a video of 1.8 s)",
+    ]
+    assert "segments past end" in report(results).splitlines()[-1]

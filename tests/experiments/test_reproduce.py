@@ -5,10 +5,14 @@ import re
 import numpy as np
 import pytest
 
+from tellframe.analysis.metrics import Estimate
 from tellframe.cli.reproduce import main
 from tellframe.datamodules.errors import TellframeError
 from tellframe.experiments.tables.definitions import AVERAGE, all_tables
+from tellframe.experiments.tables.filling import Result
 from tellframe.experiments.tables.jobs import Jobs
+from tellframe.experiments.tables.writing import write_table
+from tests.layouts import Miniature
 
 TABLES = all_tables()
 QUICK = [
@@ -129,3 +133,29 @@ def test_mistakes_are_refused_before_any_job(reproduce, tmp_path, words, message
     with pytest.raises(TellframeError, match=message):
         reproduce(*words)
     assert not (tmp_path / "my tables").exists()
+
+
+def test_other_results_are_saved_beside_the_first_and_a_finished_table_takes_the_place_of_its_start(tmp_path):
+    def save(*values):
+        table, missing = TABLES["cross-dataset"], Result("not run", "no data")
+        results = dict.fromkeys(table.cells, missing) | {(row, AVERAGE): missing for row in table.rows if table.average}
+        results |= {place: Result("ok", runs=[Estimate(v)]) for place, v in zip(table.cells, values, strict=False)}
+        return write_table(table, results, "Ours.", tmp_path)[1].name.removeprefix(table.name)
+
+    assert [save(), save(0.611), save(0.611, 0.722)] == ["", "", ""]
+    first = {file: file.read_text() for file in tmp_path.glob("cross*")}
+    assert len(first) == 3 and all("72.2" in text for text in first.values())
+    assert [save(0.833, 0.722, 0.5), save(0.611), save(0.833, 0.722, 0.5), save(0.611, 0.722)] == ["-2", "-3", "-2", ""]
+    assert {file: file.read_text() for file in first} == first
+    assert "83.3" in (tmp_path / "cross-dataset-2.md").read_text()
+
+    (tmp_path / "cross-dataset.tex").write_text("my edits")
+    assert save(0.611, 0.722) != "" and (tmp_path / "cross-dataset.tex").read_text() == "my edits"
+
+
+def test_celebdf_plus_plus_does_not_fill_a_celebdf_column(reproduce, tmp_path):
+    m = Miniature(tmp_path / "Celeb-DF-v3", None, None)
+    m.write(name := "Celeb-synthesis/FaceSwap/GHOST/id3_id28_0001.mp4", "")
+    m.write("List_of_testing_videos.txt", f"0 {name}")
+    cell = reproduce("in-dataset", "--only", "Celeb-DF", "--data", f"celebdf={m.root}")["Celeb-DF", "Detector"]
+    assert cell["status"] == "not run" and "is Celeb-DF++" in cell["reason"]

@@ -18,6 +18,7 @@ from omegaconf import OmegaConf
 
 from tellframe.datamodules.errors import DatasetError, TellframeError
 from tellframe.datamodules.faces.store import sha256
+from tellframe.datamodules.sets.celebdf import PLUS_PLUS
 from tellframe.engine.configuration import build, compose, leaves, plain
 from tellframe.engine.ranks import PRELOADED
 from tellframe.engine.run_folder import RunFolder, training_inputs
@@ -133,6 +134,8 @@ class Jobs:
                 data = build(config, "data")
                 if not any(video.label and video.present for video in data.listed):
                     raise DatasetError(f"{data.root} holds none of the fakes of {data.title} that this needs.")
+                if data.title == PLUS_PLUS:
+                    raise DatasetError(f"{data.root} is {PLUS_PLUS}, whose figures cannot stand for Celeb-DF's.")
                 self._videos[key] = training_inputs(data)
             except DatasetError as error:
                 self._videos[key] = NotRun(str(error).removesuffix("."))

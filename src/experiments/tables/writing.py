@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tellframe.analysis.plots import curve_grid
-from tellframe.analysis.tables import latex, markdown, markdown_text, write_csv
+from tellframe.analysis.tables import latex, markdown, markdown_text, read_csv, write_csv
+from tellframe.experiments.keeping import save_results
 from tellframe.experiments.tables.definitions import AVERAGE, Table
 from tellframe.experiments.tables.filling import Result
 
@@ -68,19 +69,32 @@ def _csv_rows(table: Table, results: Results) -> Iterator[tuple[object, ...]]:
         yield *ours, published, None if published is None else table.source, result.reason, folders, TABLE_FORMAT
 
 
-def write_table(table: Table, results: Results, origin: str, folder: Path) -> str:
-    """Returns the Markdown. `origin` says where our figures come from."""
-    grid, notes, path = _grid(table, results), list(_notes(table, results, origin)), folder / table.name
+def _completes(new: Path, old: Path) -> bool:
+    """Whether the new table fills in cells that the old one lacks, and has every figure of it unchanged."""
+    try:
+        before, after = ({(r["row"], r["column"]): r for r in read_csv(p.with_suffix(".csv"))} for p in (old, new))
+        had, has = ([row for row in table.values() if row["status"] == "ok"] for table in (before, after))
+    except OSError, ValueError, KeyError:  # not a table as we wrote it
+        return False
+    adds = len(had) < len(has) or not had
+    return adds and before.keys() == after.keys() and all(row in has for row in had)
+
+
+def write_table(table: Table, results: Results, origin: str, folder: Path) -> tuple[str, Path]:
+    """Returns the Markdown, and the files' path without a suffix. `origin` says where our figures come from."""
+    grid, notes = _grid(table, results), list(_notes(table, results, origin))
     text = f"## {markdown_text(table.title)}\n\n{markdown(grid)}\n" + "".join(f"- {markdown_text(n)}\n" for n in notes)
-    folder.mkdir(parents=True, exist_ok=True)
-    path.with_suffix(".md").write_text(text, encoding="utf-8")
-    path.with_suffix(".tex").write_text(latex(grid, " ".join([f"{table.title}.", *notes])), encoding="utf-8")
-    header = (*_FIELDS, "published", "published_in", "reason", "jobs", "format")
-    write_csv(path.with_suffix(".csv"), header, _csv_rows(table, results))
     curves = {
         row: {column: r.estimate(table) for (at, column), r in results.items() if at == row and r.status == "ok"}
         for row in table.rows
     }
-    if table.curves and any(curves.values()):
-        curve_grid(path, curves, table.curves, table.title.rpartition("(")[2].removesuffix(")"))
-    return text
+
+    def write(path: Path) -> None:
+        path.with_suffix(".md").write_text(text, encoding="utf-8")
+        path.with_suffix(".tex").write_text(latex(grid, " ".join([f"{table.title}.", *notes])), encoding="utf-8")
+        header = (*_FIELDS, "published", "published_in", "reason", "jobs", "format")
+        write_csv(path.with_suffix(".csv"), header, _csv_rows(table, results))
+        if table.curves and any(curves.values()):
+            curve_grid(path, curves, table.curves, table.title.rpartition("(")[2].removesuffix(")"))
+
+    return text, save_results(folder / table.name, write, _completes)

@@ -228,3 +228,45 @@ def test_a_video_with_no_split_joins_that_of_its_group():
 def test_a_test_split_is_made_beside_named_train_and_val():
     videos = [Video(str(n), Path(), n % 2, str(n), "val" if n < 4 else "train") for n in range(24)]
     assert {video.split for video in complete_splits(videos, 0.15)} == set(SPLITS)
+
+
+def test_celebdf_plus_plus_groups_every_kind_of_fake_with_its_source(tmp_path):
+    m, real = Miniature(tmp_path, None, None), tmp_path / "Celeb-real/id12_0002.mp4"
+    fakes = [
+        "FaceReenact/LIA/id12_id9_0002.mp4",
+        "FaceSwap/Celeb-DF/id12_id28_0002.mp4",
+        "TalkingFace/IP_LAP/id12_0002_test_id08701_8NPs_Nx-erA.mp4",
+    ]
+    for name in (real, *(f"Celeb-synthesis/{fake}" for fake in fakes)):
+        m.write(name, "")
+    m.write("List_of_testing_videos.txt", "0 Celeb-synthesis/FaceSwap/Celeb-DF-v2/id12_id28_0002.mp4".encode("utf-16"))
+    data = data_module("celebdf", tmp_path)
+    assert [(v.group, v.split, v.method, v.people, v.original, v.present) for v in data.listed] == [
+        ("id12_0002", "train", "", ("id12",), None, True),
+        ("id12_0002", "train", "LIA", ("id12", "id9"), None, True),
+        ("id12_0002", "test", "Celeb-DF-v2", ("id12", "id28"), real, True),
+        ("id12_0002", "train", "IP_LAP", ("id12",), None, True),
+    ]
+    assert data.title == "Celeb-DF++"
+    m.write("Celeb-synthesis/TalkingFace/FLOAT/clip.mp4", "")
+    with pytest.raises(DatasetError, match="FLOAT/clip is laid out as in neither"):
+        data.list_videos()
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("Facswap,020_021,1,3", "'Facswap'"), ("FaceSwap,Total,1,3", "a name like"), ("FaceSwap,020_021,,3", "'' is not")],
+)
+def test_undercover_reads_a_list_that_was_saved_again_and_drops_no_row_in_silence(row, message, lay_out):
+    m, file = lay_out("undercover"), "undercover/temporal_rand_one_segment_gt.csv"
+    m.write(file, rows := "dataset,video_name,fake_start,fake_end\nFACESWAP,020_021.MP4,3.0,9.0\n")
+    assert [(v.method, v.made_of.ranges) for v in data_module("undercover", m.root).listed] == [("FaceSwap", ((3, 9),))]
+    m.write(file, rows + row)
+    with pytest.raises(DatasetError, match=f"Row 3 .*{message}"):
+        data_module("undercover", m.root).list_videos()
+
+
+def test_an_emptied_test_list_does_not_turn_the_official_split_into_a_made_one(lay_out):
+    (m := lay_out("celebdf")).write("List_of_testing_videos.txt", "\n")
+    with pytest.raises(DatasetError, match="it is empty"):
+        data_module("celebdf", m.root).list_videos()

@@ -1,10 +1,13 @@
 import csv
 import io
 import random
+import unicodedata
 
 import pytest
 
 from tellframe.datamodules.errors import DatasetError
+from tellframe.datamodules.sets import manifest_rows
+from tellframe.datamodules.sets.listing import read_text
 from tellframe.datamodules.sets.manifest_rows import read_manifest
 from tests.running import evaluate_quickly, read_predictions
 
@@ -32,7 +35,7 @@ def test_any_way_of_saving_gives_the_same_videos(seed, tmp_path):
     style = {"delimiter": rng.choice(",;\t|"), "lineterminator": rng.choice(["\n", "\r\n", "\r"])}
     writer = csv.writer(text := io.StringIO(), quoting=rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]), **style)
     writer.writerows([*rng.choice([[], [["My videos, with path and label"]]]), *table])
-    videos = read(tmp_path, rng.choice(["", "\ufeff"]) + text.getvalue())
+    videos = read(tmp_path, text.getvalue().encode(("utf-8", "utf-8-sig", "utf-16", "cp1252")[seed % 4]))
     assert [(v.name, v.label, v.split, v.group, v.segments) for v in videos] == [
         ("real/José.mp4", 0, "train", "josé", None),
         ("fake/a, b; c.mp4", 1, "val", "7", ((1.5, 3), (10, 12.25))),
@@ -58,12 +61,12 @@ def test_segments_can_be_written_in_several_ways(cell, tmp_path):
         ("b.mp4,fake,,1-3,5-6", "Row 5 .* more cells"),
         ('b.mp4,fake,,"1-3\nc.mp4,real', "Row 5 .* never closed"),
         ("./a.mp4,fake", "Rows 4 and 5 .* different things"),
-        ("José.mp4,fake", "Row 5 .* 'CSV UTF-8'"),
+        ("Jos\ufffd.mp4,fake", "Row 5 .* 'CSV UTF-8'"),
     ],
 )
 def test_a_mistake_names_its_row(row, message, tmp_path):
     with pytest.raises(DatasetError, match=message):
-        read(tmp_path, f"Title\n\npath,label,split,segments\na.mp4,real\n{row}".encode("cp1252"))
+        read(tmp_path, f"Title\n\npath,label,split,segments\na.mp4,real\n{row}")
 
 
 def test_evaluate_gives_every_listed_video_a_row(demo_checkpoint, mini, tmp_path):
@@ -72,3 +75,54 @@ def test_evaluate_gives_every_listed_video_a_row(demo_checkpoint, mini, tmp_path
     evaluate_quickly(demo_checkpoint, tmp_path / "run", "data=manifest", f"data.manifest={tmp_path / 'list.csv'}")
     statuses = {name: row["status"] for name, row in read_predictions(tmp_path / "run").items()}
     assert statuses == {str(real): "ok", str(fake): "ok", "gone.mp4": "missing"}
+
+
+def test_windows_letters_stay_apart_and_no_utf_8_is_taken_for_them(tmp_path):
+    videos = read(tmp_path, "path,label,group\na,real,Müller\nb,real,Möller".encode("cp1252"))
+    assert [video.group for video in videos] == ["müller", "möller"]
+    rng, file = random.Random(0), tmp_path / "text"
+    for _ in range(200):
+        text = "".join(rng.choices(rng.sample('aX_9#"=,\té€©中گ😀\u200c\u0301Ж', 4), k=rng.choice([3, 3000])))
+        file.write_text(text, "utf-8")
+        assert read_text(file) == text
+
+
+def test_other_headings_are_read_and_unused_ones_are_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(manifest_rows.log, "warning", (said := []).append)
+    (video,) = read(tmp_path, "path,label,Set,source,notes,gruop\na.mp4,real,val,Anna,x,y")
+    assert (video.split, video.group) == ("val", "anna")
+    assert "'Set' is read as split; 'source' is read as group; not used: 'notes', 'gruop'." in said[0]
+
+
+@pytest.mark.parametrize(("typed", "stored"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_accents_match_however_they_are_stored(typed, stored, tmp_path):
+    (file := tmp_path / unicodedata.normalize(stored, "été/José.mp4")).parent.mkdir()
+    file.touch()
+    rows = unicodedata.normalize(typed, "path,label,group,original\nété/José.mp4,real,José,\n")
+    real, fake = read(tmp_path, rows + unicodedata.normalize(typed, "à/b.mp4,fake,José,été/José.mp4"))
+    assert (real.path, real.present, fake.original, fake.present) == (file, True, file, False)
+    assert real.group == fake.group == "josé"
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "path,label,segments,group\na,fake,0-0.5,1-1.5\nb,real,,",
+        "path,label,segments,method\na,fake,0-1,5\nb,fake,,dfl",
+        "path,label,segments,notes\na,fake,0-1,5; 2-3,",
+        "path;label;segments;group\na;fake;0-0,5; 1-1,5\nb;real;;7",
+    ],
+)
+def test_segments_that_spill_into_the_next_column_are_refused(table, tmp_path):
+    with pytest.raises(DatasetError, match=r"Row 2 .* rest of the segments"):
+        read(tmp_path, table)
+
+
+def test_numbered_groups_may_follow_segments(tmp_path):
+    fake, _ = read(tmp_path, "path,label,segments,group\na,fake,0-1,5\nb,real,,5")
+    assert (fake.segments, fake.group) == (((0, 1),), "5")
+
+
+def test_a_table_copied_from_a_web_page_keeps_its_groups(tmp_path):
+    videos = read(tmp_path, "```csv\npath,label,group\na,real,Anna Berg\nb,fake,anna\xa0Berg\n```")
+    assert [video.group for video in videos] == ["anna berg"] * 2
