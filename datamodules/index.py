@@ -38,6 +38,8 @@ VideoInput = Path | Splice | ImageSequence
 
 @dataclass(frozen=True)
 class Video:
+    """One video as its data set lists it. Nothing has been opened yet."""
+
     name: str  # unique in the data set: its path below the root
     path: Path
     label: int  # 1 = fake
@@ -53,6 +55,7 @@ class Video:
 
     @property
     def footage(self) -> VideoInput:
+        """What a reader opens to get its frames."""
         return self.made_of or self.path
 
 

@@ -62,6 +62,7 @@ class CelebDF(VideoDataModule):
         return f"{people[0]}_{take}", tuple(people), folders[1], folders[0] == "FaceSwap"
 
     def list_videos(self) -> list[Video]:
+        """The videos on disk and on the test list, by name. Sets `title` to Celeb-DF++ if they are that."""
         tests, masks = self._test_list(), Files(self.root, "masks")
         files = {folder: Files(self.root, folder) for folder in _LABELS}
         found = {_key(name): name for of_folder in files.values() for name in of_folder.paths}

@@ -16,6 +16,8 @@ _FAKE = re.compile(r"(\d{3})_([^\W_]+)(?:\.mp4)?", re.IGNORECASE)
 
 @dataclass(kw_only=True, eq=False)
 class DeeperForensics(VideoDataModule):
+    """The fakes of each of `variants`, with their reals from FaceForensics++ in `ffpp_dir`."""
+
     title = "DeeperForensics-1.0"
 
     variants: list[str] = field(default_factory=lambda: [_UNDISTORTED])
@@ -32,6 +34,7 @@ class DeeperForensics(VideoDataModule):
         return list(dict.fromkeys(fakes))
 
     def list_videos(self) -> list[Video]:
+        """The fakes of the official lists, then their reals. A group is the FaceForensics++ video."""
         listed = [(split, *fake) for split in SPLITS for fake in self._fakes_of(split)]
         ffpp = Path(self.ffpp_dir or self.root).expanduser().absolute()
         reals = Files(ffpp, _REALS)

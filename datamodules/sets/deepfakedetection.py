@@ -15,11 +15,14 @@ _FAKE = re.compile(r"(\d+)_(\d+)__(.+)__[^_]+")
 
 @dataclass(kw_only=True, eq=False)
 class DeepFakeDetection(VideoDataModule):
+    """Paid actors and their face swaps, at one `quality`. It has no official split."""
+
     title = _METHOD
 
     quality: str = "c23"
 
     def list_videos(self) -> list[Video]:
+        """The videos that are on disk. A group is one actor in one scene."""
         check_choice("data.quality", self.quality, QUALITIES)
         actors, forged = f"original_sequences/actors/{self.quality}/videos", f"manipulated_sequences/{_METHOD}"
         reals, masks = Files(self.root, actors), Files(self.root, f"{forged}/masks/videos")

@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(kw_only=True, eq=False)
 class Demo(CelebDF):
+    """Drawn people, kept in the user's cache folder unless `root` is set."""
+
     title = "generated demo data"
     generated = True
 
@@ -22,6 +24,7 @@ class Demo(CelebDF):
         super().__post_init__()
 
     def list_videos(self) -> list[Video]:
+        """Draws the videos first, if they are not there yet."""
         log.warning("The demo checks the pipeline on drawn faces. It is no detector for real footage.")
         generate(self.root)
         return super().list_videos()

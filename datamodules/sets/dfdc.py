@@ -36,6 +36,8 @@ def _part(folder: str) -> int | None:
 
 @dataclass(kw_only=True, eq=False)
 class DFDC(VideoDataModule):
+    """Any of the training parts, Kaggle's sample, and the official validation and test folders."""
+
     title = "DFDC"
     rows_for_missing = False
     full_size = 119_154
@@ -50,6 +52,7 @@ class DFDC(VideoDataModule):
         return splits
 
     def list_videos(self) -> list[Video]:
+        """The labelled videos of each folder that was downloaded. A group is a real video and its fakes."""
         files = Files(self.root)
         folders = [
             folder

@@ -12,10 +12,13 @@ _SPLITS = {"train": "train", "test": "test"}
 
 @dataclass(kw_only=True, eq=False)
 class DFDCPreview(VideoDataModule):
+    """The 2019 preview, with its official train and test sets."""
+
     title = "DFDC preview"
     rows_for_missing = False
 
     def list_videos(self) -> list[Video]:
+        """Every entry of dataset.json. A group is the filmed person."""
         file, videos = self.root / "dataset.json", []
         with expecting(file, "a JSON object that gives each path a label, a set and a target_id"):
             files = Files(self.root)

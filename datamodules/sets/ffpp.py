@@ -15,6 +15,8 @@ _MASKS = "manipulated_sequences/{}/masks/videos"
 
 @dataclass(kw_only=True, eq=False)
 class FaceForensics(VideoDataModule):
+    """Trains on `methods`, and validates and tests on `eval_methods` if they are set, all at one `quality`."""
+
     title = "FaceForensics++"
 
     methods: list[str] = field(default_factory=lambda: list(METHODS[:4]))
@@ -33,6 +35,7 @@ class FaceForensics(VideoDataModule):
             return [(a, b) for a, b in read_json(file)]
 
     def list_videos(self) -> list[Video]:
+        """Both reals of each official pair, each followed by its fakes. A group is the target video."""
         check_choice("data.quality", self.quality, QUALITIES)
         methods = {split: self.methods if split == "train" else self.eval_methods or self.methods for split in SPLITS}
         folders = {"": f"original_sequences/youtube/{self.quality}/videos"}

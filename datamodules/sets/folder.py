@@ -15,9 +15,12 @@ def _named(parent: Path, *names: str) -> list[Path]:
 
 @dataclass(kw_only=True, eq=False)
 class Folder(VideoDataModule):
+    """A user's own videos, labelled by the folder that they are in."""
+
     title = "folder"
 
     def list_videos(self) -> list[Video]:
+        """Videos are told by their content, and what is passed over is logged."""
         parents = [(None, self.root), *((path.name.lower(), path) for path in _named(self.root, *SPLITS))]
         folders = [(split, folder) for split, parent in parents for folder in _named(parent, "real", "fake")]
         if not folders:

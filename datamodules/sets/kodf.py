@@ -15,11 +15,14 @@ METHODS = ("dfl", "dffs", "fsgan", "fo", "audio-driven")
 
 @dataclass(kw_only=True, eq=False)
 class KoDF(VideoDataModule):
+    """The reals, and the fakes of `methods`. It has no official split."""
+
     title = "KoDF"
 
     methods: list[str] = field(default_factory=lambda: list(METHODS))
 
     def list_videos(self) -> list[Video]:
+        """The videos that are on disk. A group is a person."""
         for method in self.methods:
             check_choice("data.methods", method, METHODS)
         if not any((self.root / folder).is_dir() for folder in ("original_videos", "synthesized_videos")):

@@ -11,10 +11,13 @@ _SPLITS = {"train": "train", "dev": "val", "test": "test"}
 
 @dataclass(kw_only=True, eq=False)
 class LAVDF(VideoDataModule):
+    """Partly forged videos with official splits. Only the picture decides the label."""
+
     title = "LAV-DF"
     rows_for_missing = False
 
     def list_videos(self) -> list[Video]:
+        """Every entry of metadata.min.json. A group is a real video and its fakes."""
         file, videos = self.root / "metadata.min.json", []
         with expecting(file, "a JSON list with file, split, original, modify_video and fake_periods"):
             files = Files(self.root)

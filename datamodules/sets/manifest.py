@@ -10,6 +10,8 @@ from tellframe.datamodules.sets.manifest_rows import read_manifest
 
 @dataclass(kw_only=True, eq=False)
 class Manifest(VideoDataModule):
+    """Relative paths in the file `manifest` start at `root`, which is by default the file's folder."""
+
     title = "manifest"
     walks_root = False
 
@@ -22,4 +24,5 @@ class Manifest(VideoDataModule):
         super().__post_init__()
 
     def list_videos(self) -> list[Video]:
+        """In the order of the rows. A row that cannot be understood is an error that names it."""
         return read_manifest(self.manifest, self.root)

@@ -17,12 +17,15 @@ _YOUTUBE_VOS_ID = re.compile(r"[0-9a-f]{10}")
 
 @dataclass(kw_only=True, eq=False)
 class TVIL(VideoDataModule):
+    """Partly forged videos with official splits, for a detector of whole frames."""
+
     title = "TVIL"
     rows_for_missing = False
 
     faces: dict[str, Any] = field(default_factory=lambda: {"whole_frame": True})
 
     def list_videos(self) -> list[Video]:
+        """Every entry of annotations/metadata.json. A video is fake if it has forged periods."""
         if not self.recipe.faces.whole_frame:
             log.warning("TVIL shows no faces. It needs a detector that was trained with data.faces.whole_frame=true.")
         file, videos = self.root / "annotations" / "metadata.json", []

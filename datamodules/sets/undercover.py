@@ -37,6 +37,8 @@ def _method(cell: str) -> str:
 
 @dataclass(kw_only=True, eq=False)
 class Undercover(FaceForensics):
+    """`subset` picks one of the authors' three lists. Each video is spliced while it is read."""
+
     title = "Undercover Deepfakes"
 
     methods: list[str] = field(default_factory=lambda: list(METHODS))
@@ -65,6 +67,7 @@ class Undercover(FaceForensics):
         return ranges
 
     def list_videos(self) -> list[Video]:
+        """Each listed fake, with its forged stretches, and their originals if `with_originals` is set."""
         ranges, everything = self._ranges(), super().list_videos()
         videos, unusable = [], 0
         for fake in (video for video in everything if (video.method, video.path.stem) in ranges):

@@ -24,6 +24,8 @@ _LISTING_FORMAT = 1
 
 @dataclass(kw_only=True, eq=False)
 class WildDeepfake(VideoDataModule):
+    """Each sequence of crops counts as a video, read straight from its archive."""
+
     title = "WildDeepfake"
     full_size = 7314
 
@@ -40,6 +42,7 @@ class WildDeepfake(VideoDataModule):
         return sequences
 
     def list_videos(self) -> list[Video]:
+        """The first call reads every archive through. A group is an archive."""
         found = (path for folder in _FOLDERS for path in sorted((self.root / folder).glob("[!.]*")))
         archives = [path for path in found if path.name.lower().endswith((".tar.gz", ".tar", ".tgz"))]
         if not archives:

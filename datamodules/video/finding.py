@@ -77,7 +77,7 @@ def scan_folder(folder: Path) -> list[Path]:
     A file that is named as a video counts unopened, so that a broken one gets an error of its own.
     """
     passed_over: PassedOver = defaultdict(list)
-    videos = []
+    videos: list[Path] = []
     for path in _walk(folder, passed_over):
         reason = "" if _named_as_video(path) else _why_no_video(path)
         (passed_over[reason] if reason else videos).append(path)

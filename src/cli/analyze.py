@@ -7,6 +7,7 @@ from tellframe.cli.hydra_command import run_with_hydra
 
 
 def task(config: DictConfig) -> None:
+    """Measure the data set, and write the findings and figures to the run's folder."""
     from tellframe.experiments.entropy.analyze import (
         analyze,  # late, so that --help and a mistyped option do not wait for torch
     )
@@ -15,4 +16,5 @@ def task(config: DictConfig) -> None:
 
 
 def main() -> None:
+    """Takes Hydra overrides of configs/analyze.yaml."""
     run_with_hydra("analyze", task)

@@ -13,6 +13,7 @@ from tellframe.experiments.keeping import save_results
 
 
 def task(config: DictConfig) -> None:
+    """Print the audit, and save its full lists if `run_dir` is set."""
     from tellframe.experiments.audit import audit, report  # late, so that --help does not wait for torch
 
     if config.max_headers is not None and not (isinstance(config.max_headers, int) and config.max_headers > 0):
@@ -28,4 +29,5 @@ def task(config: DictConfig) -> None:
 
 
 def main() -> None:
+    """With `strict=true`, ends with status 1 if anything is found."""
     run_with_hydra("audit", task)

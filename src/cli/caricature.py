@@ -60,6 +60,7 @@ def _outcome(detection: Detection, flagged: list[int], distorted: list[int], alp
 
 
 def main() -> None:
+    """Judge the video, write its caricature, and say which faces were distorted."""
     arguments = _parse()
     from tellframe.explain.caricature import check_not_input, write_caricature
     from tellframe.inference.checkpoint import load_checkpoint

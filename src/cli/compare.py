@@ -14,6 +14,7 @@ _FEW_SOURCES = 20  # with fewer, resampling finds a difference somewhat more oft
 
 
 def main() -> None:
+    """Print each metric of both runs, with the interval and p of their difference."""
     parser = argparse.ArgumentParser(
         prog="tellframe compare", description="Test whether two runs differ on the videos that both scored."
     )

@@ -37,6 +37,7 @@ def _parse() -> argparse.Namespace:
 
 
 def seed_list(text: str) -> list[int]:
+    """Reads "2,0,2" as [0, 2]. Raises ValueError, which argparse turns into its own message."""
     seeds = [int(part) for part in text.split(",")]
     if not all(0 <= seed < 2**32 for seed in seeds):
         raise ValueError(text)
@@ -77,6 +78,7 @@ def _describe(checkpoints: list[Path], tables: list[Table]) -> str:
 
 
 def main() -> None:
+    """Every table is written, even if some of its jobs fail; the command then ends with an error."""
     asked = _parse()
     extras = [word for word in asked.words if "=" in word]
     if not (names := [word for word in asked.words if "=" not in word]):

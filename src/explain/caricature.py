@@ -125,6 +125,7 @@ def caricature_frames(
 
 
 def check_not_input(out: Path, *inputs: Path) -> None:
+    """Raises TellframeError if writing `out` would replace one of `inputs`, even through a link."""
     for path in inputs:
         # A folder that is not there yet hides the file in `new/../video.mp4`, until it is resolved.
         if path.exists() and out.resolve().exists() and out.resolve().samefile(path):

@@ -93,5 +93,6 @@ def write_generated(path: Path, frames: Iterable[np.ndarray], width: int = 256, 
 
 
 def is_generated(video: Path) -> bool:
+    """Whether the file carries the comment tag that `write_generated` gives it."""
     with open_local(video) as container:
         return container.metadata.get("comment") == _MARK

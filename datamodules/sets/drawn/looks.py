@@ -33,6 +33,8 @@ class Features:
 
 @dataclass(frozen=True)
 class Look:
+    """One person's head, hair, clothes and lighting."""
+
     skin: Colour
     hair: Colour
     shirt: Colour
@@ -51,6 +53,7 @@ class Look:
 
 
 def random_look(rng: np.random.Generator) -> Look:
+    """A plausible person, whose hair stands out from their skin."""
     between = rng.uniform
     tone = between(0, len(_SKINS) - 1)
     skin = [np.interp(tone, range(len(_SKINS)), channel) for channel in np.transpose(_SKINS)]

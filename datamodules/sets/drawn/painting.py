@@ -11,6 +11,7 @@ _SUPERSAMPLE = 3
 
 
 def ellipse(x: float, y: float, rx: float, ry: float) -> np.ndarray:
+    """A (48, 2) outline around (x, y), with the radii `rx` and `ry`."""
     angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
     return np.stack([x + rx * np.cos(angles), y + ry * np.sin(angles)], axis=1)
 
@@ -46,6 +47,7 @@ class Sheet:
     origin: tuple[float, float] = (0, 0)
 
     def copy(self) -> Self:
+        """A sheet that can be painted on without changing this one."""
         return type(self)(self.pixels.copy(), self.scale, self.origin)
 
     def fill(

@@ -22,6 +22,8 @@ CURVES = {"Joint entropy": "joint", "Mutual information": "mutual", "Conditional
 
 @dataclass(frozen=True)
 class Measured:
+    """One video's entropies in bits, on its longest track."""
+
     video: Video
     entry: StoreEntry
     track: int
@@ -31,10 +33,12 @@ class Measured:
 
     @property
     def kind(self) -> str:
+        """The label as a word: real or fake."""
         return "fake" if self.video.label else "real"
 
 
 def selected_clip(track: Track, spans: list[range], frame_count: int, selection: str, zeta: float, seed: int) -> range:
+    """The `frame_count` rows that `selection` picks within `spans`. A track and a seed always give the same."""
     rng = np.random.default_rng([seed, int(abs(track.points.sum()))])
     return draw(
         candidates(track, [span for span in spans if len(span) >= frame_count], frame_count, selection, zeta),
@@ -71,10 +75,13 @@ def _of(found: list[Measured], kind: str, value: Callable[[Measured], float]) ->
 
 
 def bits(found: list[Measured], kind: str, measure: str, gap: int) -> dict[str, float]:
+    """A field of `PairEntropy` at `gap` frames, by source video. `kind` is all, real, fake or a method."""
     return _of(found, kind, lambda m: getattr(m.pairs[gap], measure))
 
 
 def check_claims(found: list[Measured], gaps: list[int], config: DictConfig) -> dict[str, Finding | None]:
+    """A test of each claim, by its equation and its words. None where there are too few videos."""
+
     def test(measure: str, higher: str, lower: str) -> Finding | None:
         return exceeds(*(bits(found, kind, measure, config.gap) for kind in (higher, lower)))
 
@@ -97,6 +104,8 @@ def check_claims(found: list[Measured], gaps: list[int], config: DictConfig) -> 
 
 
 def findings_table(findings: dict[str, Finding | None]) -> str:
+    """The findings as a Markdown table."""
+
     def cells(f: Finding | None) -> list[str]:
         if f is None:
             return ["", "", "", "too few videos"]

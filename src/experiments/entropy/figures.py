@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 
 def draw_entropies(found: list[Measured], gaps: list[int], config: DictConfig, folder: Path) -> None:
+    """The entropies against the gap in frames, and Fig. 3 if both of its methods are there."""
+
     def curve(kind: str, measure: str) -> dict[int, Estimate]:
         return {gap: Estimate(*mean_interval(np.array([*bits(found, kind, measure, gap).values()]))) for gap in gaps}
 
@@ -40,6 +42,7 @@ def draw_entropies(found: list[Measured], gaps: list[int], config: DictConfig, f
 
 
 def draw_motion(found: list[Measured], config: DictConfig, folder: Path) -> None:
+    """The motion and the selected clip of the longest video whose name holds `config.video`."""
     if not (named := [m for m in found if str(config.video or "") in m.video.name]):
         raise TellframeError(f"No measured video has {config.video!r} in its name. entropies.csv lists them.")
     chosen = max(named, key=lambda m: m.entry.frames)

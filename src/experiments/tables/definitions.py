@@ -17,6 +17,8 @@ Settings = dict[str, Any]
 
 @dataclass(frozen=True)
 class Cell:
+    """The jobs behind one figure, and the key in their metrics.json that gives it."""
+
     metric: str
     train: Settings
     evaluations: list[Settings]  # their results are averaged; with none, the metric is the training run's
@@ -26,6 +28,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
+    """A table's definition. `cells` and `published` are keyed by row and column."""
+
     name: str
     title: str
     rows: list[str]
@@ -93,12 +97,14 @@ def _table(name: str, fields: dict[str, Any]) -> Table:
 
 
 def all_tables() -> dict[str, Table]:
+    """Every table in configs/tables, by name."""
     files = sorted((resources.files("tellframe.configs") / "tables").iterdir(), key=lambda file: file.name)
     found = (yaml.safe_load(file.read_bytes()) for file in files if file.name.endswith(".yaml"))
     return {name: _table(name, fields) for part in found for name, fields in part.items() if name[0] != "_"}
 
 
 def choose_tables(names: Collection[str], only: Collection[str] = ()) -> list[Table]:
+    """The named tables, cut down to the rows and columns in `only`. An unknown name is an error."""
     known = all_tables()
     if unknown := [name for name in names if name not in known]:
         raise TellframeError(f"There is no table called {unknown[0]!r}. Choose from: {', '.join(known)}.")

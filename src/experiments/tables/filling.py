@@ -16,6 +16,8 @@ from tellframe.experiments.tables.jobs import Failed, Jobs, NotRun, best_of
 
 @dataclass(frozen=True)
 class Result:
+    """One cell's figures, or the reason that it has none."""
+
     status: str  # ok, not run, failed or undefined
     reason: str = ""
     runs: list[Estimate] = field(default_factory=list)  # one for each seed or checkpoint

@@ -41,15 +41,18 @@ class NotRun(Exception):
 
 
 class Failed(Exception):
-    pass
+    """A job ended without results, and has printed its own error."""
 
 
 class Job(NamedTuple):
+    """One `train` or `evaluate` command, without its seed, checkpoint and folder."""
+
     command: str
     dataset: str
     overrides: tuple[str, ...]
 
     def line(self, *more: str) -> str:
+        """The command as it would be typed in a shell, with `more` overrides at its end."""
         return shlex.join(["tellframe", self.command, *self.overrides, *more])
 
 
@@ -90,6 +93,7 @@ class Jobs:
         self._sha256 = cache(sha256)
 
     def job(self, command: str, settings: Settings) -> Job:
+        """A table's `settings`, with the data set's options and those extras that the command has."""
         dataset = settings.get("data", "folder")
         settings = settings | {f"data.{name}": value for name, value in self.data.get(dataset, {}).items()}
         overrides = [_override(name, value) for name, value in settings.items() if value is not None]
@@ -105,6 +109,7 @@ class Jobs:
         return Job(command, dataset, tuple(overrides))
 
     def of_cell(self, cell: Cell, training: bool = True) -> list[Job]:
+        """The jobs that a cell needs, in order. Without `training`, only its evaluations."""
         if cell.profile:
             return [self.job("train", {"model": cell.profile})]
         trained = [self.job("train", settings) for settings in (cell.attention, cell.train) if settings and training]
@@ -165,6 +170,7 @@ class Jobs:
         return folder
 
     def train(self, cell: Cell, seed: int) -> Path:
+        """The folder of the cell's finished run, trained now if need be. Raises NotRun or Failed."""
         more: Settings = {"seed": seed, "test": False}
         job = self.job("train", cell.train)
         self.videos(job)
@@ -176,6 +182,7 @@ class Jobs:
         return self._run(job, more, {})
 
     def evaluate(self, job: Job, checkpoint: Path) -> Path:
+        """The folder of the finished evaluation, run now if need be. Raises NotRun or Failed."""
         # An option that is typed wins over the checkpoint's recipe, even where it has its default value.
         typed = {_key(o) for o in job.overrides if o.startswith("data.")} - {"data.workers", "data.cache"}
         inputs = {"checkpoint": self._sha256(checkpoint), "typed": " ".join(sorted(typed))}
@@ -183,4 +190,5 @@ class Jobs:
 
 
 def best_of(run: Path) -> Path:
+    """The checkpoint that a training run's folder offers for testing."""
     return run / "checkpoints" / "best.ckpt"
