@@ -105,7 +105,7 @@ def main() -> None:
         results = fill_table(table, jobs, checkpoints or asked.seeds)
         failed |= any(result.status == "failed" for result in results.values())
         text, saved = write_table(table, results, origin, out.absolute())
-        beside = f" {table.name}.md holds other results, and is kept." if saved.name != table.name else ""
+        beside = f" {table.name}.md differs from it, and is kept." if saved.name != table.name else ""
         print(f"{text}\nThe table is in {saved}.md, .csv and .tex.{beside}\n", flush=True)
     if failed:
         raise TellframeError("Some jobs failed. Put right the errors above; the same command then runs only those.")

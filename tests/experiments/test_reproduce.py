@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,13 +23,14 @@ QUICK = [
 
 
 @pytest.fixture
-def reproduce(monkeypatch, tmp_path):
+def reproduce(monkeypatch, tmp_path, capsys):
     """Runs the command, and returns the first table's CSV rows by row and column."""
 
     def run(*words):
         monkeypatch.setattr("sys.argv", ["reproduce", *map(str, words), "--out", str(tmp_path / "my tables")])
         main()
-        with (tmp_path / "my tables" / f"{words[0]}.csv").open(encoding="utf-8") as lines:
+        stem = re.search(r"The table is in (.*)\.md, ", capsys.readouterr().out)[1]
+        with Path(f"{stem}.csv").open(encoding="utf-8") as lines:
             return {(row["row"], row["column"]): row for row in csv.DictReader(lines)}
 
     return run
