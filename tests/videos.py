@@ -10,6 +10,7 @@ from tellframe.datamodules.sets.drawn.filming import add_noise, background, past
 from tellframe.datamodules.video.writer import VideoWriter
 
 COLOUR = (200, 120, 90)
+PQ, HLG = 16, 18
 
 
 def numbered(number, width=256, height=128):
@@ -49,6 +50,47 @@ def write_numbered(path, codec="libx264", pix_fmt="yuv420p", width=256, stamps=r
             frame.pts, frame.time_base = stamp, Fraction(1, 25)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+    return path
+
+
+def write_pictures(path, images, transfer=None, pixel_aspect=None, first_stamp=0, **options):
+    """H.264 at 25 a second. With the number of an HDR `transfer`, `images` are its 10-bit BT.2020 signal, 0 to 1."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", rate=25, options={"crf": "4", "preset": "superfast"} | options)
+        stream.cctx.height, stream.cctx.width = images[0].shape[:2]
+        stream.cctx.pix_fmt, matrix = ("yuv420p10le", "BT2020") if transfer else ("yuv420p", "ITU601")
+        if transfer:
+            stream.cctx.color_trc, stream.cctx.color_primaries, stream.cctx.colorspace = transfer, 9, 9
+        if pixel_aspect:
+            stream.cctx.sample_aspect_ratio = pixel_aspect
+        for stamp, image in enumerate(images, first_stamp):
+            pixels = ((image * 65535).round().astype(np.uint16), "rgb48le") if transfer else (image, "rgb24")
+            frame = av.VideoFrame.from_ndarray(*pixels)
+            frame = frame.reformat(format=stream.cctx.pix_fmt, dst_colorspace=matrix, dst_color_range="MPEG", threads=1)
+            frame.pts, frame.time_base = stamp, Fraction(1, 25)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def hdr_signal(rgb, transfer, white_nits=203):
+    """uint8 SDR as PQ or HLG, by ITU-R BT.2087, BT.2100 and BT.2408. HLG's gamma is applied to each channel."""
+    to_bt2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]])
+    nits = white_nits * (rgb / 255) ** 2.4 @ to_bt2020.T
+    if transfer == PQ:
+        power = (nits / 10000) ** (2610 / 16384)
+        return ((3424 + 2413 * 32 * power) / (4096 + 2392 * 32 * power)) ** (2523 / 32)
+    light = (nits / 1000) ** (1 / 1.2)
+    return np.where(light < 1 / 12, (3 * light) ** 0.5, 0.17883 * np.log(np.maximum(12 * light, 1) - 0.28467) + 0.55991)
+
+
+def write_joined(path, *parts):
+    """A transport stream that changes from one part to the next. Each part is (images, its pixel aspect)."""
+    data, stamp = b"", 0
+    for images, pixel_aspect in parts:
+        data += write_pictures(path, images, pixel_aspect=pixel_aspect, first_stamp=stamp + 5).read_bytes()
+        stamp += len(images)
+    path.write_bytes(data)
     return path
 
 

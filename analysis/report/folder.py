@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path, PurePath
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from filelock import FileLock
@@ -17,6 +16,7 @@ from filelock import FileLock
 from tellframe.analysis.report.records import REPORT_FORMAT, RESULT, as_row, current_and_earlier, read_record
 from tellframe.analysis.report.rendering import render
 from tellframe.analysis.tables import write_csv
+from tellframe.files import scratch_folder
 
 _SIGNATURE = re.compile(rb'<meta name="generator" content="tellframe index (\d+)">')
 _ORDER = ("fake", "inconclusive", "error", "real")
@@ -50,8 +50,8 @@ class ReportFolder:
         name = f"{stem}-{hashlib.sha256(json.dumps(record).encode()).hexdigest()[:12]}"
         now, known = datetime.now(UTC).isoformat(timespec="microseconds"), read_record(self.path / name)
         dated = (known or {"report_format": REPORT_FORMAT, "added": now} | record) | {"examined": now}
-        with TemporaryDirectory(prefix=".draft-", dir=self.path) as scratch:
-            draft = Path(scratch) / "page"  # it gets ordinary permissions, where the temporary folder is private
+        with scratch_folder(self.path) as scratch:
+            draft = scratch / "page"  # it gets ordinary permissions, where the temporary folder is private
             draft.mkdir()
             (draft / RESULT).write_text(json.dumps(dated, indent=1))
             if known:
@@ -73,11 +73,11 @@ class ReportFolder:
 
     def write_index(self) -> None:
         """List the pages that are on disk now, fakes first."""
-        with self.lock, TemporaryDirectory(prefix=".draft-", dir=self.path) as scratch:
+        with self.lock, scratch_folder(self.path) as scratch:
             rows, earlier = current_and_earlier(itertools.starmap(as_row, self._records()))
             rows.sort(key=lambda row: (_ORDER.index(row["verdict"]), -(row["p_fake"] or 0), row["video"]))
             # The table goes inside the page: a file beside it would lose a user's edits at the next run.
-            table, draft = Path(scratch) / "table.csv", Path(scratch) / "index.html"
+            table, draft = scratch / "table.csv", scratch / "index.html"
             cells = (
                 row | {"examined": datetime.fromisoformat(row["examined"]).isoformat(" ", "seconds")} for row in rows
             )

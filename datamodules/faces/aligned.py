@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tellframe.datamodules.faces.crops import CropWriter, read_crops
-from tellframe.datamodules.faces.entry import StoreEntry
+from tellframe.datamodules.faces.entry import StoreEntry, track_folder
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.video.frame import Frame, affine
 from tellframe.datamodules.video.planes import size_guesses
@@ -25,7 +25,7 @@ def _register(frame: Frame, entry: StoreEntry) -> np.ndarray:
 def crop_along(
     frames: Iterable[Frame], entry: StoreEntry, folder: Path, settings: FaceSettings, is_mask: bool
 ) -> list[int]:
-    """Write `track<N>/` for each track of `entry`. Returns how many rows of each the video was long enough for."""
+    """Write crops for each track of `entry`. Returns how many rows of each the video was long enough for."""
     tracks, rows_at = entry.tracks, defaultdict(list)
     for number, track in enumerate(tracks):
         for row, index in enumerate(track.frames):
@@ -38,7 +38,7 @@ def crop_along(
                 stretch = affine(frame.width / entry.width, frame.height / entry.height)
                 register = stretch if is_mask else _register(frame, entry)
             if row == 0:
-                writers[number] = CropWriter(folder / f"track{number}", settings)
+                writers[number] = CropWriter(track_folder(folder, number), settings)
             matrices = tracks[number].matrices
             writers[number].write(frame.crop(register @ matrices[row], (settings.size,) * 2, cubic=True))
             rows[number] += 1

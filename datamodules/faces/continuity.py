@@ -34,6 +34,7 @@ class CutDetector:
         self._changes: deque[float] = deque([_CUT_LEVELS / 2], maxlen=5)
 
     def is_cut(self, thumbnail: np.ndarray) -> bool:
+        """Whether the picture changed far more than it usually does. Takes `Frame.thumbnail`."""
         previous, self._previous = self._previous, thumbnail
         if previous is None:
             return False

@@ -17,10 +17,13 @@ PART_FRAMES = 256  # decord scans all of a file that it opens, so one file a tra
 
 
 def part_file(folder: Path, part: int) -> Path:
+    """The video that holds `PART_FRAMES` rows, from row `part * PART_FRAMES` on."""
     return folder / f"{part}.mp4"
 
 
 class CropWriter:
+    """Makes `folder`, and fills it with one track's crops."""
+
     def __init__(self, folder: Path, settings: FaceSettings) -> None:
         folder.mkdir()
         self._folder, self._settings, self._count = folder, settings, 0
@@ -41,6 +44,7 @@ class CropWriter:
         )
 
     def write(self, rgb: np.ndarray) -> None:
+        """Add the next row: (size, size, 3) uint8."""
         if self._count and self._count % PART_FRAMES == 0:
             self._video.close()
             self._video = self._open(self._count // PART_FRAMES)
@@ -48,6 +52,7 @@ class CropWriter:
         self._count += 1
 
     def close(self) -> None:
+        """Finish the last file."""
         self._video.close()
 
 

@@ -13,6 +13,11 @@ from tellframe.datamodules.errors import TellframeError
 STORE_FORMAT = 1
 
 
+def track_folder(parent: Path, number: int) -> Path:
+    """Where an entry, or a folder of crops aligned with it, keeps a track. Numbers start at 0."""
+    return parent / f"track{number}"
+
+
 @dataclass(frozen=True)
 class Track:
     """One person in one shot. Row i of each array belongs to crop i."""
@@ -27,6 +32,7 @@ class Track:
     stretches: np.ndarray  # (M, 2) first row and row past the last of each unbroken run
 
     def save(self) -> None:
+        """Write the arrays beside the crops."""
         np.savez(self.folder / "track.npz", **{f.name: getattr(self, f.name) for f in fields(self)[1:]})
 
 
@@ -39,6 +45,8 @@ def _load_track(folder: Path, _changed_ns: int) -> Track:
 
 @dataclass(frozen=True)
 class StoreEntry:
+    """One video's outcome. `frames`, `length_s` and the size in pixels are of the whole video, as a player shows it."""
+
     folder: Path
     status: str = "ok"
     reason: str = ""  # why the status is not "ok"
@@ -50,19 +58,23 @@ class StoreEntry:
     track_count: int = 0
 
     def track(self, number: int) -> Track:
-        folder = self.folder / f"track{number}"
+        """Load one track's arrays. Its crops stay on disk, for `read_crops`."""
+        folder = track_folder(self.folder, number)
         return _load_track(folder, (folder / "track.npz").stat().st_ctime_ns)
 
     @property
     def tracks(self) -> list[Track]:
+        """Every track, loaded afresh."""
         return [self.track(number) for number in range(self.track_count)]
 
     def save(self) -> None:
+        """Write `entry.json`. The tracks save themselves."""
         facts = {name: value for name, value in asdict(self).items() if name != "folder"}
         (self.folder / "entry.json").write_text(json.dumps({"format": STORE_FORMAT, **facts}))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """Raises TellframeError if a later release wrote `folder`."""
         facts = json.loads((folder / "entry.json").read_text())
         if facts.pop("format") > STORE_FORMAT:
             raise TellframeError(f"{folder} was written by a newer tellframe. Upgrade, or set another data.cache.")

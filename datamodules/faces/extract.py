@@ -12,13 +12,13 @@ import torch
 
 from tellframe.datamodules.faces.continuity import face_change, find_stretches
 from tellframe.datamodules.faces.crops import CropWriter
-from tellframe.datamodules.faces.entry import StoreEntry, Track
+from tellframe.datamodules.faces.entry import StoreEntry, Track, track_folder
 from tellframe.datamodules.faces.flow import FLOW_BATCH, FLOW_PX, motion
 from tellframe.datamodules.faces.geometry import crop_matrix, smooth
-from tellframe.datamodules.faces.mtcnn import refine
 from tellframe.datamodules.faces.quality import sharpness
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.tracking import FORGET_AFTER, Faces, follow_faces
+from tellframe.datamodules.faces.vetting import Vetting
 from tellframe.datamodules.faces.whole import whole_frames
 from tellframe.datamodules.index import ImageSequence, VideoInput
 from tellframe.datamodules.video.frame import Frame, affine
@@ -26,7 +26,6 @@ from tellframe.datamodules.video.inputs import open_input
 from tellframe.datamodules.video.perturb import UNPERTURBED, Perturbation
 
 MIN_TRACK_FRAMES = 8  # shorter tracks are mostly false detections
-_CHECK_EVERY, _DOUBT = 16, 0.1  # frames, and O-Net confidence
 
 Watch = Callable[[Iterable[Frame]], Iterator[Frame]]  # passes frames on, and notes that work goes on
 
@@ -45,7 +44,7 @@ class _TrackWriter:
         self.crops = CropWriter(path, settings)
         self.columns: dict[str, list] = defaultdict(list, motion=[0.0])
         self.change: list[float] = []
-        self.confidences: list[float] = []
+        self.vetting = Vetting()
         self.greys: list[np.ndarray] = []
 
     def add(self, frame: Frame, points: np.ndarray) -> None:
@@ -54,8 +53,8 @@ class _TrackWriter:
             matrix = affine(frame.width / size, frame.height / size)
         else:
             matrix = crop_matrix(points, self.settings)
-            if len(self.change) % _CHECK_EVERY == _CHECK_EVERY // 4:
-                self.confidences.append(refine(frame, points).confidence)
+            if self.vetting.wants(len(self.change)):
+                self.vetting.check(frame.crop, points)
         crop = frame.crop(matrix, (size, size), cubic=True)
         self.crops.write(crop)
         small, sharp = measure_crop(crop)
@@ -71,31 +70,20 @@ class _TrackWriter:
         self.columns["motion"] += motion(torch.from_numpy(np.stack(self.greys)).to(self.device) / 255).tolist()
         del self.greys[:-1]
 
-    def finish(self) -> dict[Path, float]:
-        """Save the track, unless it is too short to keep. Returns its folder, and how sure it is to be a face."""
+    def finish(self) -> str:
+        """Save the track and return "ok", or delete it and return why: "no_face" or "too_brief"."""
         self.crops.close()
-        if len(self.change) < MIN_TRACK_FRAMES:
+        is_face = self.settings.whole_frame or self.vetting.is_face
+        if not is_face or len(self.change) < MIN_TRACK_FRAMES:
             shutil.rmtree(self.path)
-            return {}
+            return "too_brief" if is_face else "no_face"
         if len(self.greys) > 1:
             self._measure_motion()
         arrays = {name: np.array(values) for name, values in self.columns.items()}
         stretches = find_stretches(arrays["frames"], np.array(self.change))
         arrays["motion"][stretches[:, 0]] = 0  # no flow leads into the first frame after a break
         Track(self.path, stretches=stretches, **arrays).save()
-        return {self.path: float(np.median(self.confidences or [1]))}
-
-
-def _keep_faces(finished: dict[Path, float]) -> int:
-    """Number the tracks, without those that look much less like a face than the best: a shoulder, a pattern."""
-    kept, least = 0, max(finished.values(), default=0) - _DOUBT
-    for folder, confidence in finished.items():
-        if confidence >= least:
-            folder.rename(folder.with_name(f"track{kept}"))
-            kept += 1
-        else:
-            shutil.rmtree(folder)
-    return kept
+        return "ok"
 
 
 def _smooth_whole_tracks(faces: list[Faces], share: float) -> list[Faces]:
@@ -132,24 +120,24 @@ def extract_faces(
         tracked = follow_faces(frames, settings)
 
     writers: dict[int, _TrackWriter] = {}
-    finished: dict[Path, float] = {}
-    found = 0
+    outcomes: dict[int, str] = {}
     for frame, faces in tracked:
         for number, points in faces.items():
             if number not in writers:
                 writers[number] = _TrackWriter(folder / f"open{number}", settings, device)
-                found += 1
             writers[number].add(frame, points)
         for number in [n for n, w in writers.items() if frame.index - w.columns["frames"][-1] > FORGET_AFTER]:
-            finished |= writers.pop(number).finish()
-    for writer in writers.values():
-        finished |= writer.finish()
+            outcomes[number] = writers.pop(number).finish()
+    outcomes |= {number: writer.finish() for number, writer in writers.items()}
+    good = [number for number, outcome in outcomes.items() if outcome == "ok"]
+    for place, number in enumerate(good):
+        (folder / f"open{number}").rename(track_folder(folder, place))
 
-    if kept := _keep_faces(finished):
+    if kept := len(good):
         status, reason = "ok", ""
     elif settings.whole_frame:
         status, reason = "too_brief", f"no shot lasts {MIN_TRACK_FRAMES} frames"
-    elif found:
+    elif "too_brief" in outcomes.values():
         status, reason = "too_brief", f"no face stays in view for {MIN_TRACK_FRAMES} frames"
     else:
         status, reason = "no_face", f"there is no face, or it is too small (under {settings.min_face_px} px)"

@@ -12,6 +12,7 @@ def box_side(points: np.ndarray) -> np.ndarray:
 
 
 def box_iou(a: np.ndarray, b: np.ndarray) -> float:
+    """Shared area over joint area, from 0 to 1. Each box is the first two of its (N, 2) points."""
     shared = (np.minimum(a[1], b[1]) - np.maximum(a[0], b[0])).clip(0).prod()
     return float(shared / ((a[1] - a[0]).prod() + (b[1] - b[0]).prod() - shared + 1e-9))
 

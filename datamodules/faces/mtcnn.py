@@ -4,6 +4,7 @@ The networks are facenet-pytorch's. Its `detect` is not used: it resizes each ca
 and fails on tiny images and on batches with differing face counts.
 """
 
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -23,9 +24,15 @@ _LEVEL_RATIO = 0.66
 _MAX_CANDIDATES = 256
 _THRESHOLD = 0.7
 _WELL_LIT = 80  # mean grey level
+_TILTS = (0, -20, 20)  # degrees
+_MIRRORED_MARKS = [1, 0, 2, 4, 3]
+
+Crop = Callable[[np.ndarray, tuple[int, int]], np.ndarray]  # `Frame.crop`, or what works like it
 
 
 class Sighting(NamedTuple):
+    """One face in one frame, with O-Net's confidence from 0 to 1."""
+
     points: np.ndarray  # (7, 2), as in `geometry`
     confidence: float
     patch: np.ndarray  # (48, 48, 3), what O-Net saw
@@ -76,7 +83,7 @@ def _propose(image: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 @torch.inference_mode()
-def scan(frame: Frame, min_face_px: int, known: list[np.ndarray]) -> list[np.ndarray]:
+def scan(frame: Frame, min_face_px: float, known: list[np.ndarray]) -> list[np.ndarray]:
     """Rough boxes, each (2, 2), of the faces in a frame other than the `known` ones."""
     shrink = min_face_px / _SCAN_FACE_PX
     size = max(int(frame.width / shrink), 1), max(int(frame.height / shrink), 1)
@@ -104,3 +111,23 @@ def refine(frame: Frame, box: np.ndarray) -> Sighting:
     offsets, marks, odds = (output[0].numpy() for output in networks()["onet"](_pixels(patch[None])))
     unit = np.concatenate([offsets.reshape(2, 2) + np.array([[0], [1]]), marks.reshape(2, 5).T])
     return Sighting(square[:2, 2] + 48 * square[0, 0] * unit, float(odds[1]), patch)
+
+
+@torch.inference_mode()
+def agreement(crop: Crop, box: np.ndarray, share: float) -> float:
+    """How well 12 views of the middle `share` of `box` agree that it is a face: 1 at best.
+
+    The views are tilted, mirrored, in colour and in grey. The result is O-Net's mean confidence in them, less twice
+    the mean scatter of its landmarks, as a share of the box's side.
+    """
+    tilts = np.stack([cv2.getRotationMatrix2D((24, 24), tilt, share) for tilt in _TILTS])
+    views = []
+    for tilt in tilts:
+        patch = _brighten(crop(_square(box, 48) @ np.vstack([tilt, [0, 0, 1]]), (48, 48)))
+        grey = cv2.cvtColor(cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        views += [patch, patch[:, ::-1], grey, grey[:, ::-1]]
+    _, marks, odds = (output.numpy() for output in networks()["onet"](_pixels(np.stack(views))))
+    marks = marks.reshape(-1, 2, 5) - 0.5  # (views, x and y, landmarks), from the centre
+    marks[1::2] = marks[1::2, :, _MIRRORED_MARKS] * [[-1], [1]]
+    marks = tilts[:, :, :2].repeat(4, axis=0) @ marks
+    return float(odds[:, 1].mean() - 2 * np.linalg.norm(marks - marks.mean(axis=0), axis=1).mean())

@@ -22,6 +22,7 @@ from tellframe.datamodules.faces.space import warn_if_short
 from tellframe.datamodules.faces.store import FaceStore, Job, StoredVideo
 from tellframe.datamodules.hardware import reuse_freed_memory
 from tellframe.datamodules.video.frame import Frame
+from tellframe.files import clear_scratch
 
 STALL_S = 120  # a video is given up when no frame comes for this long
 
@@ -94,6 +95,7 @@ def outcome(store: FaceStore, future: Future) -> StoredVideo:
 
 def fill(store: FaceStore, jobs: Sequence[Job], workers: int | None = None, device: str = "cpu") -> list[StoredVideo]:
     """What the store holds for each job, after doing the work that is missing. Flow runs on `device`."""
+    clear_scratch(store.folder)
     results = {i: found for i, job in enumerate(jobs) if (found := store.find(job))}
     todo = [i for i in range(len(jobs)) if i not in results]
     if todo:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,12 +14,15 @@ from filelock import FileLock
 
 from tellframe.datamodules.errors import VideoError
 from tellframe.datamodules.faces.aligned import crop_along
-from tellframe.datamodules.faces.entry import STORE_FORMAT, StoreEntry
+from tellframe.datamodules.faces.entry import STORE_FORMAT, StoreEntry, track_folder
 from tellframe.datamodules.faces.extract import Watch, extract_faces
+from tellframe.datamodules.faces.seal import has_seal, is_intact, seal
 from tellframe.datamodules.faces.settings import FaceSettings
+from tellframe.datamodules.faces.upgrade import aligned_crops_hold, entry_holds
 from tellframe.datamodules.index import ImageSequence, Splice, VideoInput
 from tellframe.datamodules.video.perturb import UNPERTURBED, Perturbation
 from tellframe.datamodules.video.reader import VideoReader, check_readable
+from tellframe.files import scratch_folder
 
 
 class Job(NamedTuple):
@@ -30,20 +34,26 @@ class Job(NamedTuple):
 
 
 class AlignedCrops(NamedTuple):
+    """Crops of a second video, cut along the tracks of an entry."""
+
     folder: Path
     rows: list[int]  # for each track, how many of its rows are covered
 
     def crops(self, track: int) -> Path:
-        return self.folder / f"track{track}"
+        """The folder to give to `read_crops`."""
+        return track_folder(self.folder, track)
 
 
 class StoredVideo(NamedTuple):
+    """The result of a `Job`. `original` and `mask` are None if they were not asked for, or there is no track."""
+
     entry: StoreEntry
     original: AlignedCrops | None = None
     mask: AlignedCrops | None = None
 
 
 def sha256(path: Path) -> str:
+    """The hash of a file's content, as 64 hex digits."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -64,12 +74,15 @@ class _Missing(Exception):
 
 @dataclass(frozen=True)
 class FaceStore:
+    """The entries below `root` that are made with these settings. Any number of processes may share it."""
+
     root: Path
     settings: FaceSettings
     perturb: Perturbation = UNPERTURBED
 
     @cached_property
     def folder(self) -> Path:
+        """Named for every setting that changes the crops."""
         values = {name: float(value) for name, value in asdict(self.settings).items() if name != "whole_frame"}
         name = f"v{STORE_FORMAT}-{self.settings.size}px-{_short_hash(values)[:12]}"
         name += "-whole" if self.settings.whole_frame else ""
@@ -88,6 +101,8 @@ class FaceStore:
 
     def _get(self, job: Job, build: bool, device: str = "cpu", watch: Watch = iter) -> StoredVideo:
         def extract(folder: Path) -> None:
+            for along_old_tracks in (self.folder / key[:2]).glob(f"{key}-*/"):
+                shutil.rmtree(along_old_tracks)
             try:
                 extract_faces(job.video, folder, self.settings, device, watch, self.perturb).save()
             except VideoError as error:
@@ -109,14 +124,17 @@ class FaceStore:
                 name = f"{key}-{'mask' if is_mask else 'original'}-{self.key(video, build)}"
             except VideoError:
                 return None
-            folder = self._folder_of(name, crop if build else None)
+            folder = self._folder_of(name, crop if build else None, lambda old: aligned_crops_hold(old, video))
             return AlignedCrops(folder, json.loads((folder / "rows.json").read_text()))
 
         try:
             key = self.key(job.video, build)
         except VideoError as error:
             return StoredVideo(StoreEntry(self.folder, error.status, error.reason))
-        entry = StoreEntry.load(self._folder_of(key, extract if build else None))
+        folder = self._folder_of(
+            key, extract if build else None, lambda old: entry_holds(old, job.video, self.settings)
+        )
+        entry = StoreEntry.load(folder)
         return StoredVideo(entry, aligned(job.original, False), aligned(job.mask, True))
 
     def key(self, video: VideoInput, build: bool) -> str:
@@ -137,22 +155,26 @@ class FaceStore:
         memo.write_text(key)
         return key
 
-    def _folder_of(self, name: str, write: Callable[[Path], None] | None) -> Path:
-        """A finished folder. It appears by a rename, so a kill or a full disk never leaves half of one."""
+    def _folder_of(self, name: str, write: Callable[[Path], None] | None, holds: Callable[[Path], bool]) -> Path:
+        """A whole folder. It appears by a rename, so a kill or a full disk never leaves half of one.
+
+        One that is damaged is written again, as is one without a seal unless it still `holds`.
+        """
         folder = self.folder / name[:2] / name
-        if folder.is_dir():
+        if is_intact(folder):
             return folder
         if write is None:
             raise _Missing
+        if folder.is_dir() and not has_seal(folder) and holds(folder):
+            with suppress(OSError):  # a store that is read-only can still be used
+                seal(folder)
+            return folder
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
-            if not folder.is_dir():
-                draft = folder.with_suffix(".draft")
-                shutil.rmtree(draft, ignore_errors=True)
-                draft.mkdir()
-                try:
+            if not is_intact(folder):
+                with scratch_folder(self.folder) as draft:
                     write(draft)
+                    seal(draft)
+                    shutil.rmtree(folder, ignore_errors=True)
                     draft.rename(folder)
-                finally:
-                    shutil.rmtree(draft, ignore_errors=True)
         return folder

@@ -33,7 +33,8 @@ class _Track:
     ended: bool = False
 
 
-def _look(frame: Frame, box: np.ndarray) -> Sighting | None:
+def look(frame: Frame, box: np.ndarray) -> Sighting | None:
+    """The face in or near `box`, if O-Net finds one."""
     found = refine(frame, box)
     # O-Net is exact, and sure, only of a face near the middle of its patch.
     if found.confidence > 0.1 and (found.confidence < _START_CONFIDENCE or box_iou(found.points, box) < 0.8):
@@ -96,7 +97,7 @@ class _Tracker:
         for track in self.tracks:
             track.ended |= frame.index - track.last_index > FORGET_AFTER
         active = [t for t in self.tracks if not t.ended and 0 < frame.index - t.last_index <= FOLLOW_EVERY]
-        sightings = [(track, _look(frame, track.last.points)) for track in active]
+        sightings = [(track, look(frame, track.last.points)) for track in active]
         if len(sightings) > 1:  # where two people overlap, the face goes to the track that it resembles most
             sightings.sort(key=lambda pair: -likeness(pair[0].last.patch, pair[1].patch) if pair[1] else 0)
         for track, found in sightings:
@@ -104,7 +105,7 @@ class _Tracker:
                 self._extend(track, frame.index, found)
             elif found is None:  # it moved fast or was hidden: small steps catch up, or find its last frame
                 for index in range(track.last_index + 1, frame.index + 1):
-                    found = _look(self._frame(index), track.last.points)
+                    found = look(self._frame(index), track.last.points)
                     if found is None or self._taken(index, found.points):
                         break
                     self._extend(track, index, found)
@@ -116,10 +117,12 @@ class _Tracker:
 
     def _search(self, frame: Frame) -> None:
         followed = [track.last.points for track in self.tracks if track.last_index == frame.index]
-        for box in scan(frame, self.settings.min_face_px, followed):
-            if self._taken(frame.index, box) or (found := _look(frame, box)) is None:
+        # A picture that is shrunk to fit the frame keeps the faces that it has at its own size.
+        least_px = self.settings.min_face_px * min(frame.zoom, 1)
+        for box in scan(frame, least_px, followed):
+            if self._taken(frame.index, box) or (found := look(frame, box)) is None:
                 continue
-            if box_side(found.points) < self.settings.min_face_px or self._taken(frame.index, found.points):
+            if box_side(found.points) < least_px or self._taken(frame.index, found.points):
                 continue
             lost = [t for t in self.tracks if not t.ended and t.last_index < frame.index]
             known = [t for t in lost if box_iou(t.last.points, found.points) > _SAME_PLACE_IOU / 2]
@@ -139,7 +142,7 @@ class _Tracker:
         span, step = {index: found.points}, FOLLOW_EVERY
         while index > earliest:
             before = max(index - step, earliest)
-            earlier = _look(self._frame(before), span[index])
+            earlier = look(self._frame(before), span[index])
             if earlier and not self._taken(before, earlier.points):
                 span[before], index = earlier.points, before
             elif step == 1:

@@ -36,6 +36,7 @@ def _images(tar: tarfile.TarFile) -> Iterator[tuple[str, int, tarfile.TarInfo]]:
 
 
 def list_sequences(archive: Path) -> list[ImageSequence]:
+    """One sequence for each folder of numbered PNG files in a tar file, in the order of their names."""
     found: dict[str, ImageSequence] = {}
     with _opened(archive) as tar:
         for folder, _, member in _images(tar):

@@ -1,6 +1,7 @@
 """A decoded frame. It stays in YUV, and only the region that is asked for becomes RGB."""
 
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import av
 import cv2
@@ -43,6 +44,7 @@ def sample(image: np.ndarray, matrix: np.ndarray, size: tuple[int, int], cubic: 
 
 @cache
 def yuv_to_rgb(colorspace: int, full_range: bool) -> np.ndarray:
+    """The 3x4 matrix from 8-bit (Y, Cb, Cr, 1) to 8-bit RGB, for FFmpeg's number of a colour space."""
     kr, kb = _LUMA_WEIGHTS.get(colorspace, _BT601)
     kg = 1 - kr - kb
     mix = np.array([[1, 0, 2 - 2 * kr], [1, (2 * kb - 2) * kb / kg, (2 * kr - 2) * kr / kg], [1, 2 - 2 * kb, 0]])
@@ -51,16 +53,35 @@ def yuv_to_rgb(colorspace: int, full_range: bool) -> np.ndarray:
     return np.column_stack([mix, -mix @ [0 if full_range else 16, 128, 128]]).astype(np.float32)
 
 
+class Placement(NamedTuple):
+    """Where a stored picture lies in the frame that is shown."""
+
+    size: tuple[int, int]  # the frame's width and height
+    turn: np.ndarray  # 3x3, from the unit square as shown to the unit square as stored
+    zoom: float = 1.0  # the frame's pixels to one of the picture's own
+
+
 class Frame:
-    """One picture as a player shows it: upright, with square pixels."""
+    """One picture as a player shows it: upright, with square pixels. All frames of a video have one size."""
 
     def __init__(
-        self, picture: av.VideoFrame, index: int, time_s: float, size: tuple[int, int], turn: np.ndarray
+        self,
+        picture: av.VideoFrame,
+        index: int,
+        time_s: float,
+        size: tuple[int, int],
+        turn: np.ndarray,
+        zoom: float = 1.0,
     ) -> None:
         self.index, self.time_s = index, time_s
         self.width, self.height = size
-        self._picture = picture
-        self._turn = turn  # from the unit square as shown to the unit square as stored
+        self.zoom = zoom
+        self._picture, self._turn = picture, turn
+
+    @property
+    def colours(self) -> tuple[int, int, int]:
+        """FFmpeg's numbers for the picture's matrix, primaries and transfer curve."""
+        return self._picture.colorspace, self._picture.color_primaries, self._picture.color_trc
 
     @cached_property
     def _planes(self) -> tuple[list[np.ndarray], np.ndarray | None]:
@@ -87,9 +108,13 @@ class Frame:
         return parts[0] if to_rgb is None else cv2.transform(cv2.merge(parts), to_rgb)
 
     def rgb(self, size: tuple[int, int] | None = None) -> np.ndarray:
-        """The whole picture, resized to (width, height) if that is given."""
+        """The whole picture, resized to (width, height) if that is given, with black bars if it does not fill that."""
         width, height = size or (self.width, self.height)
-        return self.crop(affine(self.width / width, self.height / height), (width, height))
+        image = self.crop(affine(self.width / width, self.height / height), (width, height))
+        filled = np.abs(np.linalg.inv(self._turn[:2, :2])).sum(axis=1)
+        x, y = ((1 - filled) / 2 * (width, height)).round().astype(int)
+        image[:y] = image[height - y :] = image[:, :x] = image[:, width - x :] = 0
+        return image
 
     def thumbnail(self) -> np.ndarray:
         """A rough 24x24 grey picture, cheap enough to take of every frame."""

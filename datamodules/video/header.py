@@ -2,14 +2,15 @@
 
 from typing import NamedTuple
 
-import av
-
 from tellframe.datamodules.index import ImageSequence, Splice, VideoInput
 from tellframe.datamodules.video.archives import SequenceReader
 from tellframe.datamodules.video.reader import main_stream, open_local
+from tellframe.datamodules.video.streams import stated_length_s
 
 
 class Header(NamedTuple):
+    """The size is in stored pixels, before any turn. `frames` is an estimate where the file has no count."""
+
     width: int
     height: int
     fps: float
@@ -19,6 +20,7 @@ class Header(NamedTuple):
 
 
 def read_header(footage: VideoInput) -> Header:
+    """A splice has its original's header. Raises VideoError if the file holds no video."""
     if isinstance(footage, ImageSequence):
         reader = SequenceReader(footage, limit=1)
         (first,) = reader
@@ -27,6 +29,6 @@ def read_header(footage: VideoInput) -> Header:
     with open_local(footage.original if isinstance(footage, Splice) else footage) as container:
         stream = main_stream(container)
         fps = float(stream.guessed_rate or 25)
-        length_s, bit_rate = (container.duration or 0) / av.time_base, stream.cctx.bit_rate or container.bit_rate or 0
+        length_s, bit_rate = stated_length_s(container), stream.cctx.bit_rate or container.bit_rate or 0
         frames = stream.frames or round(length_s * fps)
         return Header(stream.cctx.width, stream.cctx.height, fps, frames, bit_rate, length_s)

@@ -9,6 +9,7 @@ Reader = VideoReader | SpliceReader | SequenceReader
 
 
 def open_input(footage: VideoInput) -> Reader:
+    """Iterate over the result to get frames. Its `fps` is known from the first one, and `damage` after the last."""
     if isinstance(footage, Splice):
         return SpliceReader(footage)
     return SequenceReader(footage) if isinstance(footage, ImageSequence) else VideoReader(footage)

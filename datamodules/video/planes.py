@@ -15,7 +15,8 @@ class EditedFrame(Frame):
     """A copy of a frame, whose planes, place in time and framing can be changed."""
 
     def __init__(self, frame: Frame) -> None:
-        super().__init__(frame._picture, frame.index, frame.time_s, (frame.width, frame.height), frame._turn)
+        size = frame.width, frame.height
+        super().__init__(frame._picture, frame.index, frame.time_s, size, frame._turn, frame.zoom)
         planes, to_rgb = frame._planes
         if to_rgb is None:
             y, cr, cb = cv2.split(cv2.cvtColor(planes[0], cv2.COLOR_RGB2YCrCb))
@@ -26,9 +27,11 @@ class EditedFrame(Frame):
 
     @property
     def planes(self) -> Planes:
+        """Y, Cb and Cr as they are stored, before any turn."""
         return self._planes[0]
 
     def set_planes(self, planes: Planes) -> Self:
+        """Replace the picture. The planes may have any size: they cover what the old ones did."""
         self._planes = planes, self._to_rgb
         return self
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import av
-import numpy as np
 from av.container import InputContainer
-from av.stream import Disposition
 
 from tellframe.datamodules.errors import VideoError
-from tellframe.datamodules.video.frame import Frame, affine
+from tellframe.datamodules.video.display import displayed, needs_filters
+from tellframe.datamodules.video.frame import Frame, Placement
+from tellframe.datamodules.video.shape import Screen
+from tellframe.datamodules.video.streams import choose_stream, picture_streams, stated_length_s
 
 MAX_SIDE_PX = 8192
 MAX_LENGTH_S = 6 * 3600
@@ -20,6 +21,7 @@ _FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,m4v,h264,hevc,ivf,flv,asf,ogg
 
 
 def check_readable(path: Path) -> None:
+    """Raise a VideoError unless `path` is an ordinary file that may be read."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # `is_file` would hide why a path cannot be read
             raise FileNotFoundError
@@ -49,64 +51,58 @@ def _check_limits(width: float, height: float, length_s: float) -> None:
         raise VideoError("too_long", f"{length_s / 3600:.1f} hours is past the limit of {MAX_LENGTH_S // 3600}")
 
 
-def _as_shown(picture: av.VideoFrame, pixel_aspect: float) -> tuple[tuple[int, int], np.ndarray]:
-    """The size that a player shows, and the turn or mirroring from its unit square to the stored one."""
-    size = max(round(picture.width * pixel_aspect), 1), picture.height
-    turn = np.eye(3)
-    if (tag := picture.side_data.get("DISPLAYMATRIX")) is not None:
-        (a, b, _), (c, d, _), _ = np.frombuffer(bytes(tag), np.int32).reshape(3, 3).tolist()
-        if abs(b) > abs(a):
-            turn[:2, :2], size = [[0, np.sign(b) or 1], [np.sign(c) or 1, 0]], size[::-1]
-        else:
-            turn[:2, :2] = [[np.sign(a) or 1, 0], [0, np.sign(d) or 1]]
-    return size, affine(1, 1, 0.5, 0.5) @ turn @ affine(1, 1, -0.5, -0.5)
-
-
 def main_stream(container: InputContainer) -> av.VideoStream:
-    """The first video stream that is not cover art."""
-    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-    if not streams:
-        raise VideoError("no_video", "the file has no video stream")
-    if streams[0].cctx is None:
-        raise VideoError("unreadable", "the video's codec is not known")
-    return streams[0]
+    """The stream that a player shows, and no thumbnail or cover art. `container` comes from `open_local`."""
+    return choose_stream(container, lambda: open_local(Path(container.name.removeprefix("file:"))))
 
 
 def video_stream(container: InputContainer) -> av.VideoStream:
     """The main stream, within the limits and ready to decode."""
     stream = main_stream(container)
-    _check_limits(stream.cctx.width, stream.cctx.height, (container.duration or 0) / av.time_base)
+    _check_limits(stream.cctx.width, stream.cctx.height, stated_length_s(container))
     stream.cctx.thread_count = 1  # videos are read in parallel, one to a process
     stream.cctx.options = {"max_pixels": str(MAX_SIDE_PX**2)}
     return stream
 
 
 class VideoReader:
-    """Iterate to get every frame that a player shows. Afterwards, `damage` says if any were lost."""
+    """Iterate to get every frame that a player shows, or only the key frames, which are then numbered 0, 1, 2.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    Afterwards, `damage` says if any were lost, and `adjusted` if more was needed than to decode the first stream.
+    """
+
+    def __init__(self, path: Path, key_frames_only: bool = False) -> None:
+        self.path, self.key_frames_only = path, key_frames_only
         self.fps = 25.0
         self.start_s = 0.0  # the first frame's time stamp, from which `Frame.time_s` counts
         self.damage = ""
+        self.adjusted = False
 
     def __iter__(self) -> Iterator[Frame]:
+        for index, (picture, (time_s, placement)) in enumerate(displayed(self._placed())):
+            yield Frame(picture, index, time_s, *placement)
+
+    def _placed(self) -> Iterator[tuple[av.VideoFrame, tuple[float, Placement]]]:
         time_s = None
         with open_local(self.path) as container:
             stream = video_stream(container)
-            self.fps = float(stream.guessed_rate or self.fps)
-            for index, picture in enumerate(self._pictures(container, stream)):
+            if self.key_frames_only:
+                stream.cctx.skip_frame = "NONKEY"
+            self.fps, screen = float(stream.guessed_rate or self.fps), Screen(stream)
+            self.adjusted = stream.index != picture_streams(container)[0].index
+            for picture in self._pictures(container, stream):
                 ticks = picture.best_effort_timestamp
                 stamp_s = None if ticks is None else float(ticks * (stream.time_base or 0))
                 if time_s is None:
-                    size, turn = _as_shown(picture, float(stream.sample_aspect_ratio or 1))
                     self.start_s, time_s = stamp_s or 0.0, 0.0
                 elif stamp_s is not None and stamp_s - self.start_s > time_s:
                     time_s = stamp_s - self.start_s
                 else:
                     time_s += 1 / self.fps
-                _check_limits(*size, time_s)
-                yield Frame(picture, index, time_s, size, turn)
+                placement = screen.place(picture)
+                _check_limits(*placement.size, time_s)
+                self.adjusted |= screen.changed or needs_filters(picture)
+                yield picture, (time_s, placement)
         if time_s is None:
             raise VideoError("unreadable", "no frame could be decoded")
 
@@ -127,11 +123,12 @@ class VideoReader:
                     yield picture
 
     def _packets(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet | None]:
-        end_s, stated_s = 0.0, (container.duration or 0) / av.time_base
+        end_s, stated_s = 0.0, stated_length_s(container)
+        lead_s = (container.duration or 0) / av.time_base - stated_s  # what the header counts before the first stamp
         try:
             for packet in container.demux():
                 ticks = (packet.pts or packet.dts or 0) + (packet.duration or 0)
-                end_s = max(end_s, float(ticks * (packet.time_base or 0)))
+                end_s = max(end_s, float(ticks * (packet.time_base or 0)) - lead_s)
                 if packet.stream_index == stream.index and packet.size:
                     if packet.is_corrupt:
                         self.damage = "the file is damaged: part of its data is missing"

@@ -15,7 +15,7 @@ from av.container import InputContainer, OutputContainer
 from av.video.reformatter import Colorspace, VideoReformatter
 
 from tellframe.datamodules.video.frame import Frame
-from tellframe.datamodules.video.reader import VideoReader, open_local, video_stream
+from tellframe.datamodules.video.reader import VideoReader, open_local
 
 Edit = Callable[[Iterator[Frame]], Iterator[np.ndarray]]
 
@@ -35,12 +35,13 @@ def rewrite_video(source: Path, out: Path, edit: Edit, max_height: int | None = 
     `edit` may read ahead, and may stop early, in which case the sound stops there too.
     """
     reader, times_s = VideoReader(source), deque[float]()
-    read_all = False
+    read_all, colours = False, (0, 0, 0)
 
     def frames() -> Iterator[Frame]:
-        nonlocal read_all
+        nonlocal read_all, colours
         for frame in reader:
             times_s.append(frame.time_s)
+            colours = colours if frame.index else frame.colours
             yield frame
         read_all = True
 
@@ -50,7 +51,7 @@ def rewrite_video(source: Path, out: Path, edit: Edit, max_height: int | None = 
         open_local(source) as original,
         av.open(f"file:{out}", "w", format="mp4", container_options={"movflags": "+faststart"}) as output,
     ):
-        video = _Pictures(output, video_stream(original), first.shape, reader.fps)
+        video = _Pictures(output, colours, first.shape, reader.fps)
         sound = _Sound(output, cast(av.AudioStream | None, original.streams.best("audio")), reader.start_s)
         for picture in chain([first], pictures):
             time_s = times_s.popleft()
@@ -71,18 +72,20 @@ def _fit(picture: np.ndarray, max_height: int | None) -> np.ndarray:
 
 
 class _Pictures:
-    """H.264 with the source's colour matrix and tags, so that a player shows both files alike, tagged or not."""
+    """H.264 with the frames' colour matrix and tags, so that a player shows both files alike, tagged or not."""
 
-    def __init__(self, output: OutputContainer, source: av.VideoStream, shape: tuple[int, ...], fps: float) -> None:
+    def __init__(
+        self, output: OutputContainer, colours: tuple[int, int, int], shape: tuple[int, ...], fps: float
+    ) -> None:
         self.output, self.reformatter = output, VideoReformatter()
         self.stream = output.add_stream("libx264", rate=Fraction(fps).limit_denominator(1001), options=_X264)
         self.stream.cctx.height, self.stream.cctx.width, self.stream.cctx.pix_fmt = shape[0], shape[1], "yuv420p"
-        ours, theirs = self.stream.cctx, source.cctx
+        ours = self.stream.cctx
         self.stream.time_base = ours.time_base = _TICK
-        ours.color_primaries, ours.color_trc = theirs.color_primaries, theirs.color_trc
-        ours.colorspace = _BT601 if theirs.colorspace == _RGB else theirs.colorspace
+        space, ours.color_primaries, ours.color_trc = colours
+        ours.colorspace = _BT601 if space == _RGB else space
         ours.color_range = _LIMITED_RANGE
-        self.matrix = _MATRICES.get(theirs.colorspace, Colorspace.ITU601)
+        self.matrix = _MATRICES.get(space, Colorspace.ITU601)
         self.frame_ticks, self.last_tick = round(1 / fps / _TICK), -1
 
     def write(self, rgb: np.ndarray, time_s: float) -> None:

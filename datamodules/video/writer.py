@@ -28,6 +28,7 @@ class VideoWriter:
         self._container.metadata["comment"] = text
 
     def write(self, rgb: np.ndarray) -> None:
+        """Add a (height, width, 3) uint8 frame."""
         frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(rgb), format="rgb24")
         frame = self._reformatter.reformat(frame, format=self._stream.cctx.pix_fmt, threads=1)
         frame.pts, frame.time_base = self._count, self._time_base
@@ -35,6 +36,7 @@ class VideoWriter:
         self._container.mux(self._stream.encode(frame))
 
     def close(self) -> None:
+        """Write the frames that the encoder still holds, and the index. Until then the file cannot be played."""
         with self._container:
             self._container.mux(self._stream.encode(None))
 

@@ -4,11 +4,10 @@ import filecmp
 import itertools
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
-from tellframe.files import replacing
+from tellframe.files import replacing, scratch_folder
 
 _PICTURES = (".pdf", ".png")  # these hold dates and versions, and show nothing that the text beside them does not
 
@@ -22,8 +21,8 @@ def save_results(
     unfinished ones that `completes` says the new ones only add to.
     """
     stem.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory() as scratch, FileLock(stem.parent / ".tellframe.lock"):
-        write(new := Path(scratch) / stem.name)
+    with scratch_folder() as scratch, FileLock(stem.parent / ".tellframe.lock"):
+        write(new := scratch / stem.name)
         files = sorted(new.parent.iterdir())
         texts = [file for file in files if file.suffix not in _PICTURES]
         for number in itertools.count(1):

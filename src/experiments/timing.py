@@ -1,8 +1,6 @@
 """The time that each phase takes for one video, as in ADA-FInfer's Table 13."""
 
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import torch
@@ -14,6 +12,7 @@ from tellframe.datamodules.faces.flow import motion
 from tellframe.datamodules.faces.pool import available_cores, fill
 from tellframe.datamodules.faces.store import Job
 from tellframe.experiments.splicing import small_greys
+from tellframe.files import scratch_folder
 from tellframe.inference.checkpoint import Checkpoint
 from tellframe.inference.scored_video import score_stored
 
@@ -27,10 +26,10 @@ def time_phases(checkpoint: Checkpoint, data: VideoDataModule) -> dict[str, floa
         checkpoint.recipe.frames_covered(checkpoint.clip_length),
         dict.fromkeys(("selection", "testing"), 0.0),
     )
-    with TemporaryDirectory(prefix="tellframe-") as folder:
+    with scratch_folder() as folder:
         started = perf_counter()
         found = fill(
-            replace(data.store, root=Path(folder)), [Job(video.footage) for video in videos], data.workers, data.device
+            replace(data.store, root=folder), [Job(video.footage) for video in videos], data.workers, data.device
         )
         seconds["extraction"] = perf_counter() - started
         for video, stored in zip(videos, found, strict=True):

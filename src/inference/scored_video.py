@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import torch
 
@@ -17,6 +16,7 @@ from tellframe.datamodules.faces.entry import StoreEntry
 from tellframe.datamodules.faces.store import StoredVideo
 from tellframe.datamodules.faces.stream import stream_faces
 from tellframe.datamodules.progress import frame_progress
+from tellframe.files import scratch_folder
 from tellframe.inference.checkpoint import Checkpoint, network_input
 from tellframe.inference.scoring import score_spans
 from tellframe.models.windows import WindowScorer
@@ -66,7 +66,7 @@ def score_videos(checkpoint: Checkpoint, videos: Sequence[Path], keep: bool = Tr
                 shutil.rmtree(own_folder, ignore_errors=True)
 
     with (
-        TemporaryDirectory(prefix="tellframe-") as folder,
-        closing(stream_faces(videos, checkpoint.recipe.faces, Path(folder))) as found,
+        scratch_folder() as folder,
+        closing(stream_faces(videos, checkpoint.recipe.faces, folder)) as found,
     ):
         yield scored_videos()

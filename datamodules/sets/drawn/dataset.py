@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -11,6 +10,7 @@ from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.sets.drawn.filming import FPS, film
 from tellframe.datamodules.video.reader import open_local
 from tellframe.datamodules.video.writer import VideoWriter
+from tellframe.files import scratch_folder
 
 _MARK = "drawn by the tellframe demo generator"
 _TEST_SHARE = 0.3
@@ -40,9 +40,9 @@ def generate(root: Path, sources: int = 40, frames: int = 32, seed: int = 0) -> 
             f"The demo data needs sources >= 2, frames >= 1 and seed >= 0, not {sources}, {frames}, {seed}."
         )
     root.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f".{root.name}-", dir=root.parent) as scratch:
+    with scratch_folder(root.parent) as scratch:
         # A folder inside it gets ordinary permissions, where the temporary one is private.
-        draft = Path(scratch) / "draft"
+        draft = scratch / "draft"
         _write_set(draft, sources, frames, seed)
         try:
             draft.rename(root)

@@ -138,4 +138,4 @@ def test_prepare_survives_being_killed(mini, store):
     assert sum(store.find(job) is not None for job in videos) < len(videos)
     for stored in fill(store, videos):
         assert len(read_crops(stored.entry.tracks[0].folder, range(16))) == 16
-    assert not list(store.root.rglob("*.draft"))
+    assert not list(store.root.rglob(".draft-*"))

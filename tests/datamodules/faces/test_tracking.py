@@ -1,3 +1,6 @@
+from collections import defaultdict
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
@@ -7,8 +10,9 @@ from tellframe.datamodules.faces.extract import extract_faces
 from tellframe.datamodules.faces.geometry import box_side, smooth
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.tracking import follow_faces
+from tellframe.datamodules.faces.vetting import Vetting
 from tellframe.datamodules.video.reader import VideoReader
-from tests.videos import scene, write_video
+from tests.videos import scene, write_joined, write_video
 
 ALONE = [(1, (200, 105), 110)]
 
@@ -69,8 +73,8 @@ def test_no_stretch_crosses_the_frames_where_a_face_is_hidden(extract, hidden):
 def test_a_short_miss_by_the_detector_is_filled(extract, monkeypatch):
     from tellframe.datamodules.faces import tracking
 
-    look = tracking._look
-    monkeypatch.setattr(tracking, "_look", lambda frame, box: None if 15 <= frame.index < 21 else look(frame, box))
+    look = tracking.look
+    monkeypatch.setattr(tracking, "look", lambda frame, box: None if 15 <= frame.index < 21 else look(frame, box))
     (track,) = extract(scene(50, lambda _: ALONE)).tracks
     assert track.frames.tolist() == list(range(50))
     assert len(track.stretches) == 1
@@ -126,3 +130,38 @@ def test_the_tracker_holds_a_fixed_number_of_frames(tmp_path):
     path = write_video(tmp_path / "long.mp4", [np.zeros((32, 32, 3), np.uint8)] * 600)
     frames = (read.append(frame.index) or frame for frame in VideoReader(path))
     assert max(read[-1] - frame.index for frame, _ in follow_faces(frames, FaceSettings())) < 80
+
+
+@pytest.mark.parametrize("sizes", [[(400, 224), (160, 224)], [(112, 224), (640, 224)]])
+def test_a_face_keeps_its_shape_and_its_track_when_the_picture_changes_shape(tmp_path, sizes):
+    """In the second case the face ends up under `min_face_px` in the frame, and is far above it in its picture."""
+    parts = [(list(scene(12, lambda _, x=w // 2: [(1, (x, 105), 90)], size=(w, h))), 1) for w, h in sizes]
+    entry = extract_faces(write_joined(tmp_path / "joined.ts", *parts), tmp_path, FaceSettings(size=64))
+    assert sorted(np.concatenate([track.frames for track in entry.tracks])) == list(range(24))
+    for track in entry.tracks:
+        widths, heights = (track.points[:, 1] - track.points[:, 0]).T
+        assert (widths / heights).mean() == pytest.approx(0.77, abs=0.1)
+
+
+def test_what_only_the_tracker_takes_for_a_face_gets_no_track(extract, monkeypatch):
+    """The tracker is made to follow a patch of the backdrop, as it does a shoulder that fools O-Net."""
+    box = np.array([(10, 10), (70, 80), (25, 35), (55, 35), (40, 50), (28, 65), (52, 65)], float)
+
+    def fooled(frames, settings):
+        return ((frame, faces | {99: box}) for frame, faces in follow_faces(frames, settings))
+
+    monkeypatch.setattr("tellframe.datamodules.faces.extract.follow_faces", fooled)
+    assert extract(scene(10, lambda _: [])).status == "no_face"
+    (track,) = extract(scene(10, lambda _: ALONE)).tracks
+    assert centres(track)[0, 0] == pytest.approx(200, abs=15)
+
+
+@pytest.mark.parametrize("name", ["real-full-range.mp4", "real-mirrored.mp4"])
+def test_a_shoulder_gets_no_track_beside_its_face_or_alone(samples, name):
+    followed = list(follow_faces(islice(VideoReader(samples.parent / "failing-inputs" / name), 40), FaceSettings()))
+    vettings = defaultdict(Vetting)
+    for frame, faces in followed[::8]:
+        for number, points in faces.items():
+            vettings[number].check(frame.crop, points)
+    face, shoulder = sorted(vettings, key=lambda number: followed[-1][1][number][0, 1])
+    assert vettings[face].is_face and not vettings[shoulder].is_face

@@ -28,7 +28,9 @@ FORMATS = {
     "full-range.mp4": {"full_range": True},
     "full-range-10-bit.mp4": {"full_range": True, "pix_fmt": "yuv420p10le"},
     "rgb.mkv": {"codec": "libx264rgb", "pix_fmt": "rgb24"},
-    "late-start.mkv": {"stamps": range(100, 130)},
+    "late-start.mkv": {"stamps": range(750_000, 750_030)},
+    "late-start.flv": {"stamps": range(750_000, 750_030)},
+    "late-start.wmv": {"codec": "wmv2", "stamps": range(750_000, 750_030)},
 }
 
 
@@ -40,6 +42,7 @@ def test_every_frame_comes_once_in_order_on_time_and_in_the_right_colours(tmp_pa
     assert [frame.time_s for frame in frames] == pytest.approx(np.arange(30) / 25, abs=0.041 if "avi" in name else 2e-3)
     assert frames[-1].rgb()[100, 100].tolist() == pytest.approx(COLOUR, abs=3)
     assert not reader.damage
+    assert not reader.adjusted
 
 
 def test_grey_video_is_grey(tmp_path):

@@ -1,0 +1,50 @@
+"""Which of a file's streams is the video, and how long the file says that it is."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+
+from tellframe.datamodules.errors import VideoError
+
+_PACKETS_COUNTED = 200
+_PREVIEW_SHARE = 0.25  # a stream with fewer pictures than this share of another's is a thumbnail or a preview
+
+
+def picture_streams(container: InputContainer) -> list[av.VideoStream]:
+    """The video streams that are not cover art, in the file's order."""
+    return [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+
+
+def choose_stream(container: InputContainer, reopen: Callable[[], InputContainer]) -> av.VideoStream:
+    """Of the streams that move, the default one, or else the largest. `reopen` opens the same file again."""
+    streams = picture_streams(container)
+    if not streams:
+        raise VideoError("no_video", "the file has no video stream")
+    if not (streams := [stream for stream in streams if stream.cctx is not None]):
+        raise VideoError("unreadable", "the video's codec is not known")
+    if len(streams) == 1:
+        return streams[0]
+    # Flags cannot tell: muxers make the first stream the default, and most headers have no length for each stream.
+    pictures = Counter[int]()
+    with reopen() as again, suppress(av.FFmpegError):  # the reader reports damage
+        for packet in islice(again.demux([stream.index for stream in streams]), _PACKETS_COUNTED):
+            pictures[packet.stream_index] += bool(packet.size)
+    least = _PREVIEW_SHARE * max(pictures.values(), default=0)
+    return max(
+        (stream for stream in streams if pictures[stream.index] >= least),
+        key=lambda s: (pictures[s.index] > 1, s.disposition & Disposition.default, s.cctx.width * s.cctx.height),
+    )
+
+
+def stated_length_s(container: InputContainer) -> float:
+    """Seconds from the first time stamp to the last, by the header. 0 if it does not say."""
+    start, duration = max(container.start_time or 0, 0), container.duration or 0
+    # Matroska, ASF and fragmented MP4 give the time at which they end.
+    if duration > start and container.format.name not in ("mpegts", "mpeg", "flv"):
+        duration -= start
+    return duration / av.time_base
