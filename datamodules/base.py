@@ -23,7 +23,8 @@ from tellframe.datamodules.clips.selection import SELECTIONS
 from tellframe.datamodules.clips.training_rows import TrainingRows
 from tellframe.datamodules.errors import DatasetError, TellframeError, check_choice
 from tellframe.datamodules.faces.entry import StoreEntry
-from tellframe.datamodules.faces.pool import available_cores, fill
+from tellframe.datamodules.faces.pool import fill
+from tellframe.datamodules.faces.resources import available_cores
 from tellframe.datamodules.faces.store import FaceStore, Job, StoredVideo
 from tellframe.datamodules.hardware import device_of
 from tellframe.datamodules.index import SPLITS, Video, complete_splits, without_later_originals

@@ -5,15 +5,16 @@ Each is linear or is defined in YCbCr, so it is applied to the decoded planes an
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
 import av
 import cv2
 import numpy as np
+from pydantic import ConfigDict, Field
+from pydantic.dataclasses import dataclass
 
-from tellframe.datamodules.errors import TellframeError, check_choice
+from tellframe.datamodules.options import errors_under, number
 from tellframe.datamodules.video.frame import Frame
 from tellframe.datamodules.video.inputs import Reader
 from tellframe.datamodules.video.planes import EditedFrame, Planes
@@ -27,6 +28,7 @@ LEVELS: dict[str, tuple[float, ...]] = {
     "pixelation": (2, 3, 4, 5, 6),  # factor down, then up
     "compression": (30, 32, 35, 38, 40),  # H.264 CRF
 }
+_KINDS = ", ".join(LEVELS)
 _BLOCK_PX = 8
 
 
@@ -106,33 +108,32 @@ def _compressed(reader: Reader, crf: float) -> Iterator[Frame]:
             luma, chroma = np.split(picture.to_ndarray(), [picture.height])
             yield waiting.popleft().set_planes([luma, *chroma.reshape(2, picture.height // 2, -1)])
 
-    for number, frame in enumerate(map(EditedFrame, reader)):
-        if number == 0:
+    for count, frame in enumerate(map(EditedFrame, reader)):
+        if count == 0:
             height, width = (side + side % 2 for side in frame.planes[0].shape)
             encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
             encoder.framerate = rate = Fraction(reader.fps).limit_denominator(1001)
             encoder.time_base, encoder.options = 1 / rate, {"crf": str(crf)}
         parts = [cv2.resize(p, (width // n, height // n)).ravel() for p, n in zip(frame.planes, (1, 2, 2), strict=True)]
         picture = av.VideoFrame.from_ndarray(np.concatenate(parts, dtype=np.uint8).reshape(-1, width), format="yuv420p")
-        picture.pts = number
+        picture.pts = count
         waiting.append(frame)
         yield from decoded(encoder.encode(picture))
     yield from decoded([*encoder.encode(None), None])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class Perturbation:
     """Blocks and noise are seeded by the frame's number alone, so a fake and its original get the same."""
 
-    kind: str | None = None
-    level: int = 1
+    kind: str | None = Field(default=None, pattern=f"^({'|'.join(LEVELS)})$", description=f"null or one of {_KINDS}")
+    level: int = number(1, 1, 5)
+
+    _errors = errors_under("data.perturb")
 
     def __post_init__(self) -> None:
-        check_choice("data.perturb.kind", self.kind, (*LEVELS, None))
-        if not isinstance(self.level, int) or not 1 <= self.level <= 5:
-            raise TellframeError(f"data.perturb.level must be a whole number from 1 to 5, not {self.level!r}.")
         if self.kind is None and self.level != 1:
-            raise TellframeError(f"data.perturb.level needs data.perturb.kind, one of: {', '.join(LEVELS)}.")
+            raise ValueError(f"data.perturb.level needs data.perturb.kind, one of: {_KINDS}.")
 
     def __call__(self, reader: Reader) -> Iterator[Frame]:
         if self.kind is None:

@@ -1,5 +1,6 @@
 """Reads a user's video, in order. Seeking readers return wrong frames on open-GOP and trimmed files."""
 
+import mmap
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from tellframe.datamodules.video.streams import choose_stream, picture_streams, 
 
 MAX_SIDE_PX = 8192
 MAX_LENGTH_S = 6 * 3600
+_SPARE_BYTES = 2**29  # more than any one picture needs
 # Only formats that hold their own data: a playlist would make FFmpeg open other files or addresses.
 # The audio formats are here so that such a file is called audio, and not unreadable.
 _FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,m4v,h264,hevc,ivf,flv,asf,ogg,mxf,dv,gif,wav,mp3,flac,aac"
@@ -32,6 +34,11 @@ def check_readable(path: Path) -> None:
         raise VideoError("unreadable", f"the file cannot be opened ({error.strerror})") from None
 
 
+def _check_memory() -> None:
+    """Call it before blaming a file: decoders that run out of memory report invalid data. Raises OSError."""
+    mmap.mmap(-1, _SPARE_BYTES, mmap.MAP_PRIVATE).close()
+
+
 def open_local(path: Path) -> InputContainer:
     """Open a media file, and never anything that it points to."""
     check_readable(path)
@@ -41,6 +48,7 @@ def open_local(path: Path) -> InputContainer:
     try:
         return av.open(f"file:{path}", container_options=options)
     except av.FFmpegError as error:
+        _check_memory()
         raise VideoError("unreadable", f"not a video that can be opened ({error.strerror})") from None
 
 
@@ -113,6 +121,7 @@ class VideoReader:
             try:
                 pictures = stream.decode(packet)
             except av.FFmpegError:
+                _check_memory()
                 pictures, broken = [], True
                 self.damage = "the file is damaged: some frames cannot be decoded"
             for picture in pictures:
@@ -134,6 +143,7 @@ class VideoReader:
                         self.damage = "the file is damaged: part of its data is missing"
                     yield packet
         except av.FFmpegError as error:
+            _check_memory()
             self.damage = f"the file is damaged: reading stopped at {end_s:.1f} s ({error.strerror})"
         if end_s < stated_s - 0.5:
             self.damage = f"the file is damaged or cut off: it holds {end_s:.1f} s of {stated_s:.1f} s"

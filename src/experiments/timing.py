@@ -9,7 +9,8 @@ from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.clips.selection import candidates, long_stretches
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.faces.flow import motion
-from tellframe.datamodules.faces.pool import available_cores, fill
+from tellframe.datamodules.faces.pool import fill
+from tellframe.datamodules.faces.resources import available_cores
 from tellframe.datamodules.faces.store import Job
 from tellframe.experiments.splicing import small_greys
 from tellframe.files import scratch_folder

@@ -13,8 +13,8 @@ from tellframe.datamodules.clips.reading import spans_to_score
 from tellframe.datamodules.clips.recipe import Recipe
 from tellframe.datamodules.faces.crops import read_crops
 from tellframe.datamodules.faces.entry import StoreEntry
+from tellframe.datamodules.faces.pool import stream_faces
 from tellframe.datamodules.faces.store import StoredVideo
-from tellframe.datamodules.faces.stream import stream_faces
 from tellframe.datamodules.progress import frame_progress
 from tellframe.files import scratch_folder
 from tellframe.inference.checkpoint import Checkpoint, network_input

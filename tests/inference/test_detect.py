@@ -1,5 +1,6 @@
 """`tellframe detect` and the Python API, with the demo checkpoint."""
 
+import faulthandler
 import json
 import os
 import shutil
@@ -146,7 +147,8 @@ def test_a_batch_finishes_around_bad_files_and_opens_no_connection(demo_checkpoi
 def test_a_decoder_that_crashes_or_hangs_costs_one_video(checkpoint, real, tmp_path, monkeypatch):
     def open_badly(path, open_local=video.open_local):
         if path.stem == "crash":
-            os.kill(os.getpid(), signal.SIGKILL)
+            faulthandler.disable()
+            os.kill(os.getpid(), signal.SIGSEGV)
         if path.stem == "hang":
             signal.alarm(1)  # brings forward the alarm that the worker has set
             time.sleep(600)
@@ -165,7 +167,7 @@ def test_answers_stream_and_faces_do_not_pile_up_on_disk(checkpoint, real, tmp_p
     detections = detect_all([real] * 500, checkpoint)
     for _ in range(5):
         assert next(detections).verdict == "real"
-        assert 1 <= len(list(tmp_path.glob("tellframe-*/*"))) <= 2
+        assert 1 <= len(list(tmp_path.glob("tellframe-*/work/*"))) <= 2
     detections.close()
     assert not list(tmp_path.iterdir())
 

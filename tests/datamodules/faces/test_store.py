@@ -1,3 +1,4 @@
+import faulthandler
 import os
 import resource
 import shutil
@@ -91,7 +92,8 @@ def test_bad_videos_get_a_status_and_the_rest_finish(store, jobs, tmp_path, monk
         if reader.path.stem == "hangs":
             time.sleep(600)
         if reader.path.stem == "crashes":
-            os.kill(os.getpid(), signal.SIGKILL)
+            faulthandler.disable()
+            os.kill(os.getpid(), signal.SIGSEGV)
         yield from read(reader)
 
     monkeypatch.setattr(VideoReader, "__iter__", unreliable)
@@ -106,14 +108,14 @@ def test_bad_videos_get_a_status_and_the_rest_finish(store, jobs, tmp_path, monk
 
 def test_a_full_disk_stops_with_a_message_and_blames_no_video(store, jobs):
     limit = resource.getrlimit(resource.RLIMIT_FSIZE)
-    start = pool.start_worker
+    start = pool._start_worker
 
     def on_a_small_disk(*arguments):
         start(*arguments)
         resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limit[1]))
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(TellframeError, match="Free some space"):
-        patch.setattr(pool, "start_worker", on_a_small_disk)
+        patch.setattr(pool, "_start_worker", on_a_small_disk)
         fill(store, jobs)
     assert [stored.entry.status for stored in fill(store, jobs)] == ["ok"] * 3
 

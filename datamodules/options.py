@@ -1,0 +1,39 @@
+"""Checked options for pydantic dataclasses, with errors that name the setting as the user typed it."""
+
+from typing import Any
+
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, model_validator
+
+from tellframe.datamodules.errors import TellframeError
+
+
+def number(default: float, low: float, high: float, step: int | None = None) -> Any:
+    """A field from `low` to `high`, both included, and a multiple of `step`. A whole `default` makes it whole."""
+    kind = f"a multiple of {step}" if step else "a whole number" if isinstance(default, int) else "a number"
+    return Field(default, ge=low, le=high, multiple_of=step, strict=True, description=f"{kind} from {low} to {high}")
+
+
+def flag(default: bool) -> Any:
+    """A field that is on or off."""
+    return Field(default, description="true or false")
+
+
+def errors_under(prefix: str) -> Any:
+    """A validator to put in the class's body. It raises TellframeError from the first bad field's description."""
+
+    @classmethod  # type: ignore[misc]
+    def validate(cls: Any, values: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return handler(values)
+        except ValidationError as error:
+            problem, fields = error.errors()[0], cls.__pydantic_fields__
+            if not problem["loc"]:  # a rule about several fields, in its own words
+                raise TellframeError(str(problem["ctx"]["error"])) from None
+            place = problem["loc"][0]
+            name = list(fields)[place] if isinstance(place, int) else place
+            if name not in fields:
+                raise TellframeError(f"{prefix}.{name} is not a setting. There are: {', '.join(fields)}.") from None
+            wanted = fields[name].description
+            raise TellframeError(f"{prefix}.{name} must be {wanted}, not {problem['input']!r}.") from None
+
+    return model_validator(mode="wrap")(validate)
