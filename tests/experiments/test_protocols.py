@@ -3,6 +3,7 @@
 import csv
 from dataclasses import replace
 
+import av
 import numpy as np
 import pytest
 import torch
@@ -47,11 +48,29 @@ def test_fewer_videos_keeps_each_real_with_its_fakes(data):
     assert len(kept) == 6 and len({video.group for video in kept}) == 3
 
 
-def test_spliced_fakes_are_localised_and_their_other_frames_count_as_real(demo_checkpoint, tmp_path):
-    found = evaluate_quickly(demo_checkpoint, tmp_path, "data=demo", "splice=0.5", "max_videos=6")
+def slowed(source, target, times):
+    with av.open(source) as old, av.open(target, "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in old.demux(video=0):
+            if packet.size:
+                packet.pts, packet.dts, packet.duration = (times * t for t in (packet.pts, packet.dts, packet.duration))
+                packet.stream = stream
+                new.mux(packet)
+
+
+def test_spliced_fakes_are_localised_and_their_other_frames_count_as_real(demo_checkpoint, data, tmp_path):
+    # A forgery counts in full from 2 s. At its own speed, half of a demo video lasts 0.5 s, and the video then scores
+    # halfway between real and fake: right at the threshold, on one side or the other by chance.
+    rows = ["path,label,original"]
+    for fake in [video for video in data.splits["test"] if video.label][:3]:
+        for path in (fake.path, fake.original):
+            slowed(path, tmp_path / path.name, 5)
+        rows += [f"{fake.path.name},fake,{fake.original.name}", f"{fake.original.name},real,"]
+    (manifest := tmp_path / "videos.csv").write_text("\n".join(rows))
+    found = evaluate_quickly(demo_checkpoint, tmp_path, "data=manifest", f"data.manifest={manifest}", "splice=0.5")
     assert found["test/temporal_videos"] == 6
     assert found["test/temporal_always_real_iou"] == pytest.approx(0.75 / 1.25, abs=0.02)  # a quarter is forged
-    assert found["test/temporal_overlap"] > 0.4
+    assert found["test/temporal_overlap"] > 0.65  # calling all of each fake forged gives 0.57 at most
     assert found["test/frame_auc"] > 0.85  # with every frame of a fake labelled fake, 0.75 is the best to expect
 
 
