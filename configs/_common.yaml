@@ -6,6 +6,9 @@ wandb:
   project: tellframe
   entity: null
   group: null
+  job_type: null
+  tags: []
+  notes: null
   upload: []  # any of faces, videos and checkpoints
 
 hydra:

@@ -4,6 +4,7 @@ defaults:
   - data: folder
   - model: ada_finfer
   - trainer: auto
+  - callbacks: null
   - experiment: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
@@ -11,6 +12,7 @@ defaults:
 name: run
 seed: 0
 test: true  # false leaves the test videos unopened, as when choosing between settings
+callbacks: {}  # by name: choose from the group, as in callbacks=[early_stopping], or add one with a _target_
 
 optim:
   name: adam  # any optimiser that timm knows

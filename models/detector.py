@@ -4,11 +4,12 @@ import logging
 import math
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import torch
 from lightning import Callback, LightningModule
-from timm.optim import create_optimizer_v2
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator
+from timm.optim import create_optimizer_v2, list_optimizers
 from torch import Tensor
 from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 
@@ -17,29 +18,39 @@ from tellframe.blueprint import blueprint_of
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.clips.batch import Chunk, ClipBatch
 from tellframe.datamodules.clips.maps import MAP_SOURCES
-from tellframe.datamodules.errors import TellframeError
+from tellframe.datamodules.errors import TellframeError, check_choice
+from tellframe.datamodules.options import Options
 from tellframe.engine.callbacks.metric_callbacks import metric_callbacks
 from tellframe.engine.callbacks.metrics import is_rehearsal
-from tellframe.inference.checkpoint import CHECKPOINT_FORMAT, TrainedOn, read_checkpoint, saved_network
+from tellframe.inference.checkpoint import CHECKPOINT_FORMAT, TrainedOn, check_nameable, read_checkpoint, saved_network
 from tellframe.inference.predictions import Prediction, prediction
 from tellframe.inference.scored_video import score_crops
 from tellframe.inference.scoring import VideoScores
 from tellframe.models.network import Network
-from tellframe.models.windows import WindowScorer
+from tellframe.models.windows import CONTROLS, WindowScorer
 
 log = logging.getLogger(__name__)
 
-SCHEDULES = ("plateau", "cosine", "constant")
 _PLATEAU_METRIC = "val/frame_accuracy"
 
 
-class Optimisation(NamedTuple):
+class Optimisation(Options):
+    """The optimiser and its schedule, as in `Optimisation(name="adamw", lr=2e-4, schedule="cosine")`."""
+
+    prefix = "optim."
+
     name: str = "adam"  # any optimiser that timm knows
-    lr: float = 1e-3
-    weight_decay: float = 0.0
-    schedule: str = "plateau"
-    patience: int = 2  # epochs without a better validation accuracy before the rate is cut to a fifth
-    warmup: float = 0.0  # share of a cosine schedule's steps
+    lr: NonNegativeFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0.0
+    schedule: Literal["plateau", "cosine", "constant"] = "plateau"
+    patience: NonNegativeInt = 2  # epochs without a better validation accuracy before the rate is cut to a fifth
+    warmup: float = Field(default=0.0, ge=0, le=1)  # share of a cosine schedule's steps
+
+    @field_validator("name")
+    @classmethod
+    def _known_to_timm(cls, name: str) -> str:
+        check_choice("optim.name", name.removeprefix("lookahead_"), list_optimizers())
+        return name
 
 
 def _training_facts(data: VideoDataModule) -> dict[str, Any]:
@@ -63,6 +74,7 @@ class Detector(LightningModule):
         super().__init__()
         if not isinstance(network, Network):
             raise TellframeError(f"A Detector needs an instance of Network, such as FInfer(), and got {network!r:.80}.")
+        check_choice("control", control, (*CONTROLS, None))
         self.network = network
         self.optimisation = optimisation or Optimisation()
         self.scorer = WindowScorer(network, control)
@@ -70,11 +82,12 @@ class Detector(LightningModule):
         self.scores: dict[int, VideoScores] = {}  # of the pass under way, by video
         self.test_metrics: dict[str, Any] = {}  # of the latest test, as in metrics.json: None where undefined
         self._trained: dict[str, Any] = {}  # see _training_facts
+        self._blueprint = None
         try:
             self._blueprint = blueprint_of(network)
-        except TypeError as error:
-            self._blueprint = None
-            log.warning(f"`detect` cannot use checkpoints of this {type(network).__name__}: {error}.")
+            check_nameable(self._blueprint)
+        except (TypeError, ValueError) as error:
+            log.warning(f"`detect` will not be able to use checkpoints of this {type(network).__name__}: {error}.")
 
     @classmethod
     def load_from_checkpoint(  # type: ignore[override]
@@ -141,7 +154,7 @@ class Detector(LightningModule):
         checkpoint["tellframe"] = self._trained | {
             "format": CHECKPOINT_FORMAT,
             "model": self._blueprint,
-            "optimisation": self.optimisation._asdict(),
+            "optimisation": self.optimisation.model_dump(),
             "calibration": asdict(self.calibration) if self.calibration else None,
         }
 

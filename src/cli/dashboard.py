@@ -16,7 +16,10 @@ def main() -> None:
     parser.add_argument("--project", default="tellframe", help="as in wandb.project (default: %(default)s)")
     parser.add_argument("--name", default="tellframe", help="of the view (default: %(default)s)")
     options = parser.parse_args()
-    if (mode := os.environ.get("WANDB_MODE")) in ("offline", "disabled"):
+    from tellframe.engine.wandb.logger import allowed_mode  # late, so that --help does not wait for torch
+
+    if allowed_mode() != "online":
+        mode = os.environ["WANDB_MODE"]
         raise TellframeError(f"The dashboard is created on W&B's server, and WANDB_MODE is {mode}. Unset it.")
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     view = workspace(options.entity, options.project, options.name)

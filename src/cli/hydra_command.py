@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any
 
 import hydra
@@ -13,7 +14,8 @@ from omegaconf.errors import OmegaConfBaseException
 from submitit.core.utils import UncompletedJobError
 
 from tellframe.datamodules.errors import TellframeError
-from tellframe.engine.configuration import CONFIGS, explain, for_hydra
+from tellframe.engine.configuration import explain, for_hydra
+from tellframe.engine.known_options import CONFIGS, refuse_unread
 from tellframe.process import as_command
 
 
@@ -28,6 +30,13 @@ def for_trials(arguments: Sequence[str]) -> list[str]:
 
 
 def run_with_hydra(config_name: str, task: Callable[[DictConfig], Any]) -> None:
+    """Run `task` on the config that the command line describes, or on each one of a sweep."""
+
+    @wraps(task)
+    def checked(config: DictConfig) -> Any:
+        refuse_unread(config, config_name)
+        return task(config)
+
     sweeping = bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & set(sys.argv))
     if sweeping:
         sys.argv[1:] = for_trials(sys.argv[1:])
@@ -35,11 +44,10 @@ def run_with_hydra(config_name: str, task: Callable[[DictConfig], Any]) -> None:
         sys.exit("error: Hydra uses a launcher only with --multirun. Add -m, even for a single job.")
     sys.argv[1:] = [for_hydra(argument, sweeping) for argument in sys.argv[1:]]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises its errors, where it would print them
-    if not sweeping:
-        task = as_command()(task)  # or Hydra would put a line of its own before our message
+    job = checked if sweeping else as_command()(checked)  # or Hydra would put a line of its own before our message
     with as_command():
         try:
-            hydra.main(f"pkg://{CONFIGS}", config_name)(task)()
+            hydra.main(f"pkg://{CONFIGS}", config_name)(job)()
         except (HydraException, OmegaConfBaseException) as error:
             raise explain(error, config_name, sys.argv) from None
         except UncompletedJobError as error:

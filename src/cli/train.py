@@ -13,4 +13,5 @@ def task(config: DictConfig) -> float | None:
 
 
 def main() -> None:
+    """Run the command."""
     run_with_hydra("train", task)

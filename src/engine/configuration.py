@@ -1,23 +1,39 @@
 """From settings to a config, and from a config to objects, with short messages for what users get wrong."""
 
-import difflib
-import inspect
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import hydra
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException
+from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from tellframe.datamodules.errors import TellframeError
+from tellframe.engine.known_options import CONFIGS, hint_for, leaves, no_such_option, refuse_unread
+from tellframe.plugins import config_folders
 
-CONFIGS = "tellframe.configs"
+if TYPE_CHECKING:
+    from tellframe.datamodules.options import Options
+
 _PATH_OPTION = re.compile(
     r"(\+{0,2}(?:checkpoint|runs?_dir|[\w.]+\.(?:root|cache|manifest|annotations|\w+_dir|\w+_from)))=(.+)"
 )
+
+
+class PluginConfigs(SearchPathPlugin):
+    """Has Hydra look in each plugin's `configs` folder, after ours."""
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        for name, folder in config_folders().items():
+            search_path.append(name, f"file://{folder}")
+
+
+Plugins.instance().register(PluginConfigs)
 
 
 def _quoted(path: str) -> str:
@@ -36,18 +52,8 @@ def for_hydra(argument: str, sweeping: bool) -> str:
     return argument
 
 
-def leaves(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The dotted names and values of a nested dict."""
-    for key, value in node.items():
-        yield from (leaves(value, f"{prefix}{key}.") if isinstance(value, dict) else [(f"{prefix}{key}", value)])
-
-
-def _no_such_option(name: str, known: list[str], hint: str) -> TellframeError:
-    close = difflib.get_close_matches(name, known, n=3)
-    return TellframeError(f"There is no option {name}. " + (f"Did you mean {' or '.join(close)}?" if close else hint))
-
-
 def explain(error: Exception, config_name: str, arguments: Sequence[str]) -> TellframeError:
+    """Hydra's error as a short message with the remedy."""
     if isinstance(error, MissingMandatoryValue):
         return TellframeError(f"{error.full_key} is not set. Add {error.full_key}=... to the command.")
     if isinstance(error, MissingConfigException) and error.options:
@@ -55,23 +61,27 @@ def explain(error: Exception, config_name: str, arguments: Sequence[str]) -> Tel
         choices = ", ".join(option for option in error.options if not option.startswith("_"))
         return TellframeError(f"There is no {group} called {name!r}. Choose from: {choices}.")
     if match := re.match(r"Could not override '([\w.]+)'", str(error)):
-        groups = [argument for argument in arguments if re.match(r"(experiment|data|model)=\w+$", argument)]
+        groups = [
+            argument for argument in arguments if re.match(r"(experiment|data|model|callbacks)=[\w,\[\]]+$", argument)
+        ]
         with hydra.initialize_config_module(CONFIGS):
-            config = hydra.compose(config_name, [g for g in groups if not g.startswith(f"{match[1]}=")])
+            config = hydra.compose(
+                config_name, [re.sub(r"=(\w+),.*", r"=\1", g) for g in groups if not g.startswith(f"{match[1]}=")]
+            )
         known = [name for name, _ in leaves(OmegaConf.to_container(config))] + ["experiment", "data", "model"]
-        return _no_such_option(match[1], [name for name in known if name != match[1]], "--help lists them.")
+        return no_such_option(match[1], known, hint_for(match[1]))
     return TellframeError(f"{str(error).splitlines()[0]}\nOptions are written name=value, and --help lists them.")
 
 
-def check_options(prefix: str, given: DictConfig, function: Callable[..., Any]) -> None:
-    known = [f"{prefix}.{name}" for name in inspect.signature(function).parameters]
-    for name in (f"{prefix}.{key!s}" for key in given):
-        if name not in known:
-            raise _no_such_option(name, known, f"The options are those of {function.__name__}.")
-
-
 def plain(node: DictConfig) -> Any:
+    """A config as dicts and lists, with its interpolations resolved."""
     return OmegaConf.to_container(node, resolve=True, throw_on_missing=True)
+
+
+def options_in[Kind: Options](node: DictConfig, kind: type[Kind]) -> Kind:
+    """Those of the node's options that `kind` has, checked."""
+    values = {name: node[name] for name in kind.model_fields if name in node}
+    return kind(**{name: plain(value) if OmegaConf.is_config(value) else value for name, value in values.items()})
 
 
 def build(config: DictConfig, name: str) -> Any:
@@ -91,6 +101,8 @@ def compose(config_name: str, settings: Sequence[str]) -> DictConfig:
     """The config that a command would get from these settings."""
     try:
         with hydra.initialize_config_module(CONFIGS):
-            return hydra.compose(config_name, [for_hydra(setting, sweeping=False) for setting in settings])
+            config = hydra.compose(config_name, [for_hydra(setting, sweeping=False) for setting in settings])
     except (HydraException, OmegaConfBaseException) as error:
         raise explain(error, config_name, settings) from None
+    refuse_unread(config, config_name)
+    return config

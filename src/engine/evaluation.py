@@ -19,6 +19,7 @@ from tellframe.models.detector import Detector
 
 
 def open_evaluation(config: DictConfig, typed: Collection[str]) -> tuple[Checkpoint, VideoDataModule, RunFolder]:
+    """The checkpoint with the recipe as the user changed it, the videos to test, and the folder for the results."""
     checkpoint = load_checkpoint(config.checkpoint)
     data = data_to_test(config, checkpoint, typed)
     data.device = device_of(config.trainer.accelerator)
@@ -28,6 +29,7 @@ def open_evaluation(config: DictConfig, typed: Collection[str]) -> tuple[Checkpo
 
 @on_every_rank
 def score(config: DictConfig, typed: Collection[str]) -> dict[str, Any]:
+    """Score the videos, write the run's folder, and return what metrics.json holds."""
     checkpoint, data, run = open_evaluation(config, typed)
     detector = Detector(checkpoint.network, control=config.control)
     detector.configure_data(data)

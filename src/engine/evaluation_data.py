@@ -6,22 +6,29 @@ from dataclasses import asdict, replace
 
 import numpy as np
 from omegaconf import DictConfig, OmegaConf
+from pydantic import Field, NonNegativeInt
 
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError, TellframeError, VideoError
 from tellframe.datamodules.index import Video, carve
+from tellframe.datamodules.options import Options
 from tellframe.datamodules.video.header import read_header
 from tellframe.datamodules.video.splice import spliced
-from tellframe.engine.configuration import build, leaves
+from tellframe.engine.configuration import build, options_in
+from tellframe.engine.known_options import leaves
 from tellframe.inference.checkpoint import Checkpoint
 
 log = logging.getLogger(__name__)
 
 
+class _Choice(Options):
+    seed: NonNegativeInt
+    max_videos: int | None = Field(ge=2)
+    splice: float | None = Field(None, gt=0, lt=1)
+
+
 def at_most(videos: list[Video], count: int) -> list[Video]:
     """About `count` of the downloaded videos, in whole groups and with both classes. Always the same ones."""
-    if type(count) is not int or count < 2:
-        raise TellframeError(f"max_videos must be a whole number from 2 up, not {count!r}.")
     present = [video for video in videos if video.present]
     if len(present) <= count:
         return videos
@@ -31,8 +38,6 @@ def at_most(videos: list[Video], count: int) -> list[Video]:
 
 def partly_forged(videos: list[Video], share: float, seed: int) -> list[Video]:
     """The reals, and each whole fake cut into its original over one stretch of `share` of their frames."""
-    if type(share) is not float or not 0 < share < 1:
-        raise TellframeError(f"splice must be a share of the frames, between 0 and 1, not {share!r}.")
     kept = []
     for video in videos:
         if not video.label:
@@ -54,6 +59,7 @@ def partly_forged(videos: list[Video], share: float, seed: int) -> list[Video]:
 
 def data_to_test(config: DictConfig, checkpoint: Checkpoint | None, typed: Collection[str]) -> VideoDataModule:
     """Its test split holds the videos asked for. The checkpoint's recipe sets each option not among those `typed`."""
+    choice = options_in(config, _Choice)
     if checkpoint:
         for name, value in leaves({"data": asdict(checkpoint.recipe) | {"clip_length": checkpoint.clip_length}}):
             if name not in typed:
@@ -63,8 +69,8 @@ def data_to_test(config: DictConfig, checkpoint: Checkpoint | None, typed: Colle
     data = build(config, "data")
     data.window = checkpoint.network.window if checkpoint else 1
     data.test_on(config.split)
-    if config.max_videos is not None:
-        data.splits["test"] = at_most(data.splits["test"], config.max_videos)
-    if config.get("splice") is not None:
-        data.splits["test"] = partly_forged(data.splits["test"], config.splice, config.seed)
+    if choice.max_videos is not None:
+        data.splits["test"] = at_most(data.splits["test"], choice.max_videos)
+    if choice.splice is not None:
+        data.splits["test"] = partly_forged(data.splits["test"], choice.splice, choice.seed)
     return data

@@ -1,4 +1,4 @@
-"""The detectors in configs/model, found by themselves and built without a download."""
+"""The detectors in our configs/model and in those of plugins, found by themselves and built without a download."""
 
 from collections.abc import Sequence
 from importlib import resources
@@ -6,16 +6,21 @@ from importlib import resources
 import hydra
 from omegaconf import DictConfig, OmegaConf
 
-from tellframe.engine.configuration import build, compose, leaves, plain
+from tellframe.engine.configuration import build, compose, plain
+from tellframe.engine.known_options import CONFIGS, leaves
 from tellframe.models.network import Network
+from tellframe.plugins import config_folders
 
 
 def model_names() -> list[str]:
-    files = (file.name for file in (resources.files("tellframe.configs") / "model").iterdir())
-    return sorted(name.removesuffix(".yaml") for name in files if name.endswith(".yaml") and name[0] not in "_.")
+    """Every choice of `model=`."""
+    folders = [resources.files(CONFIGS), *config_folders().values()]
+    files = (file.name for folder in folders if (folder / "model").is_dir() for file in (folder / "model").iterdir())
+    return sorted({name.removesuffix(".yaml") for name in files if name.endswith(".yaml") and name[0] not in "_."})
 
 
 def is_detector(name: str) -> bool:
+    """Whether that model is a `Network`, as all but the magnifier are."""
     return issubclass(hydra.utils.get_class(compose("train", [f"model={name}"]).model._target_), Network)
 
 

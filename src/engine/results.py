@@ -44,6 +44,7 @@ def run_test(trainer: Trainer, detector: Detector, data: VideoDataModule, run: R
 
 
 def finish(trainer: Trainer, run: RunFolder, results: dict[str, Any]) -> None:
+    """Write metrics.json, close the loggers and tell the user."""
     if trainer.is_global_zero:
         run.write_metrics(results)
         for logger in trainer.loggers:
@@ -53,6 +54,7 @@ def finish(trainer: Trainer, run: RunFolder, results: dict[str, Any]) -> None:
 
 
 def show(results: dict[str, Any], folder: Path) -> None:
+    """Print the headline of each split, and where the rest is."""
     for split in ("val", "test"):
         if f"{split}/videos" not in results:
             continue

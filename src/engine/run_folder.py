@@ -1,19 +1,24 @@
 """A run's folder. It belongs to one config on one set of videos, and no other run writes into it."""
 
+import glob
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
 
 from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.index import Video
-from tellframe.engine.configuration import leaves, plain
+from tellframe.engine.configuration import plain
+from tellframe.engine.known_options import default_settings, leaves
 from tellframe.files import replacing
 
 if TYPE_CHECKING:
@@ -30,6 +35,7 @@ _EPOCHS = "trainer.max_epochs"
 
 
 def digest(value: object) -> str:
+    """A hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
@@ -50,13 +56,56 @@ def training_inputs(data: VideoDataModule) -> dict[str, str]:
 
 def read_record(file: Path) -> dict[str, Any]:
     """A run's config.yaml."""
-    record: Any = OmegaConf.to_container(OmegaConf.load(file))
+    try:
+        record: Any = OmegaConf.to_container(OmegaConf.load(file))
+    except (YAMLError, OmegaConfBaseException, ValueError) as error:
+        raise TellframeError(f"The run in {file.parent} cannot be read: {error}") from None
     return record
 
 
-def identity(record: dict[str, Any]) -> dict[str, Any]:
+def settings_of(record: dict[str, Any]) -> dict[str, Any]:
     """The settings and inputs that decide a run's result, by dotted name."""
     return {name: value for name, value in leaves(record) if not name.startswith(_INCIDENTAL)}
+
+
+def _chosen(settings: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name not in defaults or value != defaults[name]}
+
+
+def identity(record: dict[str, Any]) -> dict[str, Any]:
+    """Those settings that differ from the defaults. An option that a later release adds leaves it as it was."""
+    return _chosen(settings_of(record), default_settings(record))
+
+
+@lru_cache(maxsize=4096)
+def _saved_settings(file: Path, _changed_ns: int) -> dict[str, Any]:
+    """Each trial of a sweep looks through the folders of the others."""
+    record = read_record(file)
+    return settings_of(record) if isinstance(record, dict) and "written_by" in record else {}
+
+
+def _differences(theirs: dict[str, Any], ours: dict[str, Any], defaults: dict[str, Any]) -> list[str]:
+    """An option that one of them lacks counts as at its default."""
+    theirs, ours = _chosen(theirs, defaults), _chosen(ours, defaults)
+    return sorted(name for name in theirs | ours if theirs.get(name, ...) != ours.get(name, ...))
+
+
+def default_folder(parent: Path, record: dict[str, Any]) -> Path:
+    """`<name>-<hash of the identity>`, unless the run already has a folder in `parent`.
+
+    Release 0.1.0 hashed every setting that it had. Its folders keep their names, which users have written down.
+    """
+    ours, defaults, stem = settings_of(record), default_settings(record), parent / f"{record['name']}-"
+    chosen = _chosen(ours, defaults)
+    if (folder := stem.with_name(stem.name + digest(chosen)[:8])).exists():
+        return folder
+    for file in sorted(stem.parent.glob(f"{glob.escape(stem.name)}{'[0-9a-f]' * 8}/config.yaml")):
+        with suppress(TellframeError, OSError):  # another run's damage is not this one's concern
+            theirs = _saved_settings(file, file.stat().st_mtime_ns)
+            then = {name: value for name, value in ours.items() if name in theirs or name in chosen}
+            if file.parent.name.endswith(digest(then)[:8]) or not _differences(theirs, ours, defaults):
+                return file.parent
+    return folder
 
 
 class RunFolder:
@@ -64,13 +113,13 @@ class RunFolder:
 
     def __init__(self, config: DictConfig, inputs: dict[str, str]) -> None:
         self.record = plain(config) | {"inputs": inputs}
-        self.id = digest(identity(self.record))[:8]
-        default = Path(str(config.get("runs_dir", "runs"))) / f"{config.name}-{self.id}"
-        self.path = Path(str(config.run_dir or default)).expanduser().absolute()
+        if config.run_dir:
+            self.path = Path(str(config.run_dir)).expanduser().absolute()
+        else:
+            self.path = default_folder(Path(str(config.get("runs_dir", "runs"))).expanduser().absolute(), self.record)
         self.config_file, self.metrics_file = self.path / "config.yaml", self.path / "metrics.json"
-        self.best, self.last = (
-            self.path / "checkpoints" / "best.ckpt",
-            self.path / "checkpoints" / "last.ckpt",
+        self.best, self.last, self.previous = (
+            self.path / "checkpoints" / f"{name}.ckpt" for name in ("best", "last", "previous")
         )
         self.predictions = {"val": self.path / "val_predictions.csv", "test": self.path / "predictions.csv"}
         self.finished = False  # whether this process has written or read the final metrics
@@ -82,11 +131,13 @@ class RunFolder:
             raise TellframeError(f"{self.path} holds a config.yaml that is not a run's. Set run_dir to a new folder.")
         if not any(file.exists() for file in (self.metrics_file, self.predictions["test"], self.best, self.last)):
             return
-        theirs = identity(read_record(self.config_file)) if self.config_file.is_file() else {}
-        ours = identity(self.record)
-        changed = sorted(name for name in theirs | ours if theirs.get(name) != ours.get(name))
+        record = read_record(self.config_file) if self.config_file.is_file() else {}
+        if (record.get("written_by") or {}).get("format", RUN_FORMAT) > RUN_FORMAT:
+            raise TellframeError(f"{self.path} was written by a newer tellframe. Upgrade, or set another run_dir.")
+        theirs, ours = settings_of(record), settings_of(self.record)
+        changed = _differences(theirs, ours, default_settings(self.record))
         reason = f"it differs in {', '.join(changed[:4])}"
-        if changed == [_EPOCHS] and 0 < (theirs[_EPOCHS] or 0) < (ours[_EPOCHS] or 0) and self.last.is_file():
+        if changed == [_EPOCHS] and 0 < (theirs.get(_EPOCHS) or 0) < (ours.get(_EPOCHS) or 0) and self.last.is_file():
             if ours.get("optim.schedule") != "cosine" and "inputs.videos" in ours:
                 self._epochs_before = theirs[_EPOCHS]
                 return
@@ -118,6 +169,7 @@ class RunFolder:
                 file.replace(earlier / file.name)
 
     def write_config(self) -> None:
+        """Record every setting. From here on the folder is this run's."""
         if self._epochs_before:
             self._set_aside()
             self._epochs_before = None
@@ -130,8 +182,12 @@ class RunFolder:
         with replacing(self.metrics_file) as draft:
             draft.write_text(json.dumps(metrics, indent=2, allow_nan=False) + "\n")
         self.finished = True
+        self.previous.unlink(missing_ok=True)
 
     def read_metrics(self) -> dict[str, Any] | None:
         """None if the run has not finished."""
         self.finished = not self._epochs_before and self.metrics_file.is_file()
-        return json.loads(self.metrics_file.read_text()) if self.finished else None
+        try:
+            return json.loads(self.metrics_file.read_text()) if self.finished else None
+        except ValueError:
+            raise TellframeError(f"{self.metrics_file} is damaged. Delete it, and the run writes it again.") from None

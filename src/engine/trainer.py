@@ -7,7 +7,7 @@ from typing import Any
 
 from lightning import Callback, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch.callbacks import TQDMProgressBar
+from lightning.pytorch.callbacks import ProgressBar, TQDMProgressBar
 from lightning.pytorch.loggers import CSVLogger, Logger
 from lightning.pytorch.strategies import ParallelStrategy
 from omegaconf import DictConfig
@@ -18,7 +18,7 @@ from tellframe.engine.callbacks.checkpointer import AtomicCheckpointIO
 from tellframe.engine.callbacks.guards import PlainSigterm, SameVideos
 from tellframe.engine.callbacks.throughput import LoaderClock, Throughput
 from tellframe.engine.cluster import environment
-from tellframe.engine.configuration import check_options, plain
+from tellframe.engine.configuration import build, plain
 from tellframe.engine.run_folder import RunFolder
 from tellframe.engine.wandb.logger import ShowData, WandbLog, mode_of
 
@@ -49,7 +49,6 @@ def _trainer(**options: Any) -> Trainer:
 
 def layout(config: DictConfig) -> tuple[int, int, bool]:
     """The devices on each node, the nodes, and whether they train under DDP."""
-    check_options("trainer", config.trainer, Trainer)
     placing = {
         k: v for k, v in plain(config.trainer).items() if k in ("accelerator", "devices", "num_nodes", "strategy")
     }
@@ -57,11 +56,24 @@ def layout(config: DictConfig) -> tuple[int, int, bool]:
     return trainer.num_devices, trainer.num_nodes, isinstance(trainer.strategy, ParallelStrategy)
 
 
+def _chosen_callbacks(config: DictConfig) -> list[Callback]:
+    """Those under `callbacks`. One that is set to null is left out."""
+    built = build(config, "callbacks") if isinstance(config.callbacks, DictConfig) else None
+    if not isinstance(built, dict):
+        raise TellframeError("callbacks holds callbacks by name, as in +callbacks.mine._target_=my_package.MyCallback.")
+    for name, callback in built.items():
+        if not isinstance(callback, Callback | None):
+            raise TellframeError(f"callbacks.{name} is a {type(callback).__name__}, and not a Lightning Callback.")
+    return [callback for callback in built.values() if callback is not None]
+
+
 def make_trainer(config: DictConfig, run: RunFolder, callbacks: list[Callback]) -> Trainer:
-    check_options("trainer", config.trainer, Trainer)
+    """The Trainer of a run, with the config's callbacks before `callbacks`. It writes the run's config.yaml."""
     options: dict[str, Any] = plain(config.trainer)
     if "callbacks" in options:
-        raise TellframeError("trainer.callbacks cannot be set: tellframe chooses the callbacks.")
+        raise TellframeError(
+            "trainer.callbacks cannot be set: use the callbacks group, as in callbacks=[early_stopping]."
+        )
     if options["precision"] == "auto":
         options["precision"] = fastest_precision(options["accelerator"])
     if options.get("log_every_n_steps") == "auto":
@@ -69,9 +81,11 @@ def make_trainer(config: DictConfig, run: RunFolder, callbacks: list[Callback]) 
     if steps := options.pop("fast_dev_run", 0):  # Lightning's would cut validation short of seeing both classes
         options |= {"max_epochs": 1, "limit_train_batches": int(steps)}
     progress = options.get("enable_progress_bar", True)
-    options["enable_progress_bar"] = bar = progress and sys.stdout.isatty()
-    callbacks = [*callbacks, PlainSigterm(), SameVideos(), Throughput(lines=progress and not bar)]
-    callbacks += [TQDMProgressBar()] if bar else []
+    chosen = _chosen_callbacks(config)
+    own_bar = any(isinstance(callback, ProgressBar) for callback in chosen)
+    options["enable_progress_bar"] = bar = progress and (own_bar or sys.stdout.isatty())
+    callbacks = [*chosen, *callbacks, PlainSigterm(), SameVideos(), Throughput(lines=progress and not bar)]
+    callbacks += [TQDMProgressBar()] if bar and not own_bar else []
     loggers: list[Logger] = [CSVLogger(run.path, name="logs")]
     if mode_of(config) != "disabled":
         loggers.append(wandb := WandbLog(config, run))

@@ -9,39 +9,34 @@ import torch
 from lightning import LightningDataModule, LightningModule, Trainer, seed_everything
 from lightning.pytorch.callbacks import LearningRateMonitor
 from omegaconf import DictConfig
-from timm.optim import list_optimizers
+from pydantic import Field
 
 from tellframe.blueprint import built_from
 from tellframe.datamodules.base import VideoDataModule
-from tellframe.datamodules.errors import TellframeError, check_choice
+from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.hardware import device_of
-from tellframe.engine.callbacks.checkpointer import Checkpointer
+from tellframe.datamodules.options import Options
+from tellframe.engine.callbacks.checkpointer import Checkpointer, Monitor, repair_checkpoints
 from tellframe.engine.cluster import rank
-from tellframe.engine.configuration import build, check_options, plain
+from tellframe.engine.configuration import build, options_in, plain
 from tellframe.engine.ranks import on_every_rank
 from tellframe.engine.results import finish, run_test, show, write_predictions
 from tellframe.engine.run_folder import RunFolder, training_inputs
 from tellframe.engine.trainer import make_trainer
 from tellframe.engine.wandb.logger import WandbLog, in_sweep, mode_of
 from tellframe.inference.checkpoint import record_error_rates
-from tellframe.models.detector import SCHEDULES, Detector, Optimisation
+from tellframe.models.detector import Detector, Optimisation
 
 log = logging.getLogger(__name__)
 
 
+class _Training(Options):
+    seed: int = Field(ge=0, lt=2**32)
+    test: bool
+
+
 def _fit(trainer: Trainer, module: LightningModule, data: LightningDataModule, run: RunFolder) -> None:
     trainer.fit(module, datamodule=data, ckpt_path=run.last if run.last.is_file() else None, weights_only=True)
-
-
-def _optimisation(config: DictConfig) -> Optimisation:
-    check_options("optim", config.optim, Optimisation)
-    how = Optimisation(**plain(config.optim))
-    check_choice("optim.schedule", how.schedule, SCHEDULES)
-    check_choice("optim.name", str(how.name).removeprefix("lookahead_"), list_optimizers())
-    for name in ("lr", "weight_decay", "patience", "warmup"):
-        if not (isinstance(value := getattr(how, name), int | float) and value >= 0):
-            raise TellframeError(f"optim.{name} must be a number from 0 up, and is {value!r}.")
-    return how
 
 
 def _return_to_best(
@@ -63,10 +58,11 @@ def _return_to_best(
 
 
 def _train_detector(config: DictConfig, data: VideoDataModule, run: RunFolder) -> dict[str, Any]:
-    detector = Detector(built_from(build(config, "model"), plain(config.model)), _optimisation(config))
+    optimisation = options_in(config.optim, Optimisation)
+    detector = Detector(built_from(build(config, "model"), plain(config.model)), optimisation)
     detector.configure_data(data)
     data.device = device_of(config.trainer.accelerator)
-    checkpointer = Checkpointer(run, config.monitor.metric, config.monitor.mode)
+    checkpointer = Checkpointer(run, options_in(config.monitor, Monitor))
     metrics = detector.metric_callbacks.detection
     trainer = make_trainer(config, run, [checkpointer])
 
@@ -92,8 +88,11 @@ def _train_detector(config: DictConfig, data: VideoDataModule, run: RunFolder) -
 
 def _train_module(config: DictConfig, data: LightningDataModule, run: RunFolder) -> dict[str, Any]:
     """For a model that is a LightningModule of its own, as the magnifier is."""
-    module: LightningModule = build(config, "model")
-    checkpointer = Checkpointer(run, config.monitor.metric, config.monitor.mode)
+    if not isinstance(module := build(config, "model"), LightningModule):
+        raise TellframeError(f"A {type(module).__name__} trains on videos, and {type(data).__name__} gives none.")
+    if options_in(config.optim, Optimisation) != Optimisation():
+        raise TellframeError(f"{type(module).__name__} does not read optim. Its optimiser's options are under model.")
+    checkpointer = Checkpointer(run, options_in(config.monitor, Monitor))
     trainer = make_trainer(config, run, [checkpointer, LearningRateMonitor()])
     if trainer.world_size > 1:
         raise TellframeError("This model's data is not sharded, so it trains on one device. Set trainer.devices=1.")
@@ -115,12 +114,14 @@ def _repeat(config: DictConfig, run: RunFolder, results: dict[str, Any]) -> None
 @on_every_rank
 def train(config: DictConfig) -> dict[str, Any]:
     """Returns what metrics.json holds. A stopped run goes on, and a finished one is left alone."""
-    seed_everything(config.seed, verbose=False)
+    seed_everything(options_in(config, _Training).seed, verbose=False)
     data = build(config, "data")
     on_videos = isinstance(data, VideoDataModule)
     run = RunFolder(config, training_inputs(data) if on_videos else {})
     with nullcontext() if rank() else run.claimed():
         if (results := run.read_metrics()) is None:
+            if not rank():
+                repair_checkpoints(run)
             return _train_detector(config, data, run) if on_videos else _train_module(config, data, run)
     if not rank():
         _repeat(config, run, results)

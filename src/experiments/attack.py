@@ -22,6 +22,8 @@ _GUESSES = 4  # where a selection draws its clip, the attacker averages over thi
 
 
 class Outcome(NamedTuple):
+    """A row of attack.csv: one video's logit under one selection and one placing of the forged frames."""
+
     video: str
     label: int
     group: str
@@ -37,6 +39,7 @@ def _expected(logits: list[float | None]) -> float:
 
 
 def attack_video(splicer: Splicer, video: Video, budgets: Sequence[int], seed: int) -> Iterator[Outcome]:
+    """Score the whole video and, for a fake, a random and the most harmless placing of each budget of frames."""
     who, frames = (video.name, video.label, video.group), splicer.frames
     for way, logits in splicer.logits(frames).items():
         yield Outcome(*who, way, "whole", None, logits[0])
@@ -76,8 +79,6 @@ def summarise(outcomes: list[Outcome]) -> dict[str, Any]:
 @torch.inference_mode()
 def attack(checkpoint: Checkpoint, data: VideoDataModule, budgets: Sequence[int], seed: int) -> list[Outcome]:
     """Attacks each fake of the test split that has an original, and scores each real."""
-    if not (isinstance(budgets, Sequence) and budgets and all(type(n) is int and n > 0 for n in budgets)):
-        raise TellframeError(f"budgets must be a list of numbers of frames, such as [15,30], not {budgets}.")
     videos = [v for v in data.splits["test"] if v.present and (not v.label or (v.original and not v.segments))]
     found = fill(data.store, [Job(video.footage, video.original) for video in videos], data.workers, data.device)
     usable = [
@@ -98,6 +99,7 @@ def attack(checkpoint: Checkpoint, data: VideoDataModule, budgets: Sequence[int]
 
 
 def show_attack(results: dict[str, Any]) -> None:
+    """Print the AUC of each condition under each selection."""
     conditions = [key.split("/")[1] for key in results if key.endswith("/sliding_auc")]
     rows = [[name, *(f"{results[f'attack/{name}/{way}_auc']:.3f}" for way in WAYS)] for name in conditions]
     print(f"Video AUC on {results['attack/videos']} videos, {results['attack/fake_videos']} of them attacked:")

@@ -7,6 +7,7 @@ from tellframe.datamodules.errors import TellframeError
 
 
 def profile(name: str, settings: Sequence[str] = (), seconds: float = 1.0, device: str = "cpu") -> dict[str, Any]:
+    """The parameters, Multi-Adds and frames a second of `model=name` with random weights, timed for `seconds`."""
     from tellframe.engine.model_configs import untrained
     from tellframe.models.cost import frames_per_second, multi_adds
 

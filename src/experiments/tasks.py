@@ -1,22 +1,29 @@
 """`tellframe evaluate`'s tasks: scoring, the adaptive attack, and timing."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, Literal
 
 from omegaconf import DictConfig
+from pydantic import Field, PositiveInt
 
 from tellframe.analysis.tables import write_csv
-from tellframe.datamodules.errors import TellframeError, check_choice
+from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.hardware import reuse_freed_memory
-from tellframe.engine.configuration import plain
+from tellframe.datamodules.options import Options
+from tellframe.engine.configuration import options_in
 from tellframe.engine.evaluation import open_evaluation, score
+from tellframe.engine.known_options import default_settings
 from tellframe.engine.results import show
 from tellframe.experiments.attack import Outcome, attack, show_attack, summarise
 from tellframe.experiments.timing import time_phases
 from tellframe.inference.checkpoint import HOW_TO_TRAIN
-from tellframe.models.windows import CONTROLS
 
-TASKS = ("score", "attack", "timing")
+_READ_ONLY_BY = {"control": "score", "callbacks": "score", "budgets": "attack"}
+
+
+class _Task(Options):
+    task: Literal["score", "attack", "timing"]
+    budgets: list[PositiveInt] = Field(min_length=1)
 
 
 def _probe(config: DictConfig, typed: Collection[str]) -> dict[str, Any]:
@@ -26,7 +33,7 @@ def _probe(config: DictConfig, typed: Collection[str]) -> dict[str, Any]:
     reuse_freed_memory()
     run.write_config()
     if config.task == "attack":
-        outcomes = attack(checkpoint, data, plain(config)["budgets"], config.seed)
+        outcomes = attack(checkpoint, data, list(config.budgets), config.seed)
         write_csv(run.path / "attack.csv", Outcome._fields, outcomes)
         show_attack(results := summarise(outcomes))
     else:
@@ -43,8 +50,8 @@ def evaluate(config: DictConfig, typed: Collection[str] = ()) -> dict[str, Any]:
     """Returns what metrics.json holds. The checkpoint's recipe sets each option that is not among those `typed`."""
     if not config.checkpoint:
         raise TellframeError(f"Add checkpoint=FILE to the command. {HOW_TO_TRAIN}")
-    check_choice("task", config.task, TASKS)
-    check_choice("control", config.control, (*CONTROLS, None))
-    if config.control and config.task != "score":
-        raise TellframeError("control works only with task=score.")
-    return score(config, typed) if config.task == "score" else _probe(config, typed)
+    task, defaults = options_in(config, _Task).task, default_settings({})
+    for name, reader in _READ_ONLY_BY.items():
+        if task != reader and config[name] != defaults.get(name, {}):
+            raise TellframeError(f"{name} works only with task={reader}.")
+    return score(config, typed) if task == "score" else _probe(config, typed)

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import pickle
+import zipfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,14 @@ from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.datamodules.hardware import device_of
 from tellframe.files import replacing
 from tellframe.models.network import Network
+from tellframe.plugins import GROUP, registered_class
 
 CHECKPOINT_FORMAT = 1
 HOW_TO_TRAIN = (
     "Train one with `tellframe train experiment=recommended data.root=DIR`, or try `tellframe train "
     "experiment=demo`; each prints where its checkpoints/best.ckpt is."
 )
+_OURS = ("tellframe.models.", "tellframe.datamodules.")
 _ONLY_AT_THE_START = {
     "pretrained": False,
     "attention_from": None,
@@ -69,19 +72,40 @@ class Checkpoint:
         return network_input(self.network, self.recipe, crops)
 
 
+def _class_named(target: str) -> type[nn.Module]:
+    module, _, name = target.rpartition(".")
+    if f"{module}.".startswith(_OURS):
+        kind = getattr(importlib.import_module(module), name)
+        kind = kind if getattr(kind, "__module__", "").startswith(_OURS) else None
+    else:
+        kind = registered_class(target)
+    if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
+        raise ValueError(
+            f"{target} is not one of tellframe's networks, and no installed package exports it through the entry "
+            f"point group {GROUP}"
+        )
+    return kind
+
+
+def check_nameable(blueprint: Any) -> None:
+    """Raises ValueError unless a checkpoint may name every class in this blueprint."""
+    if isinstance(blueprint, dict) and "_target_" in blueprint:
+        _class_named(blueprint["_target_"])
+    for part in blueprint.values() if isinstance(blueprint, dict) else blueprint if isinstance(blueprint, list) else ():
+        check_nameable(part)
+
+
 def _build(node: Any) -> Any:
     """Make a network from its saved config. Hydra would call anything that a stranger's checkpoint names."""
+    if isinstance(node, list):
+        return [_build(item) for item in node]
     if not isinstance(node, dict):
         return node
     arguments: dict[str, Any] = {name: _build(value) for name, value in node.items()}
     if (target := arguments.pop("_target_", None)) is None:
         return arguments
-    module, _, name = target.rpartition(".")
-    ours = module.startswith(("tellframe.models.", "tellframe.datamodules."))
-    kind = getattr(importlib.import_module(module), name) if ours else None
-    if not (isinstance(kind, type) and issubclass(kind, nn.Module) and kind.__module__ == module):
-        raise ValueError(f"{target} is not one of tellframe's networks")
-    taken = inspect.signature(kind).parameters
+    kind = _class_named(target)
+    taken = inspect.signature(kind.__init__).parameters
     return kind(**arguments | {name: value for name, value in _ONLY_AT_THE_START.items() if name in taken})
 
 
@@ -132,6 +156,15 @@ def record_error_rates(path: Path, calibration: Calibration) -> None:
     saved = read_checkpoint(path)
     saved["tellframe"]["calibration"] = asdict(calibration)
     save_checkpoint(saved, path)
+
+
+def is_whole(path: Path) -> bool:
+    """Whether every part of a saved file matches its checksum. torch would load one with a stretch of zeros."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except zipfile.BadZipFile, EOFError, OSError, ValueError, NotImplementedError:
+        return False
 
 
 def save_checkpoint(saved: dict[str, Any], path: Path) -> None:

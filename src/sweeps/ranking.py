@@ -6,12 +6,9 @@ import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
-
 from tellframe.analysis.tables import write_csv
 from tellframe.datamodules.errors import TellframeError, check_choice
-from tellframe.engine.run_folder import identity, read_record
+from tellframe.engine.run_folder import read_record, settings_of
 from tellframe.sweeps.sweep_file import check_validation
 
 _LOWER_IS_BETTER = re.compile(r"loss|_eer|_kl")
@@ -32,8 +29,8 @@ def _trials(folder: Path) -> list[Trial]:
             record = read_record(file)
             if "written_by" in record and "monitor" in record:  # ours, and a training run
                 metrics = json.loads(results.read_text()) if results.is_file() else {}
-                trials.append(Trial(file.parent, identity(record), metrics))
-        except (YAMLError, OmegaConfBaseException, ValueError) as error:
+                trials.append(Trial(file.parent, settings_of(record), metrics))
+        except ValueError as error:
             raise TellframeError(f"The run in {file.parent} cannot be read: {error}") from None
     return trials
 

@@ -98,6 +98,36 @@ def test_a_killed_job_goes_on_from_its_last_whole_epoch(stop, number, settings, 
     assert_same_training(tmp_path / "whole", tmp_path / "killed")
 
 
+def _stop_in_epoch_3(root, run_dir, monkeypatch):
+    step = Detector.training_step
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Detector, "training_step", lambda self, batch: step(self, batch) + 0 / (2 - self.current_epoch))
+        train(root, run_dir, 3)
+    return run_dir / "checkpoints" / "last.ckpt"
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:60000] + bytes(4096) + b[64096:]])
+def test_a_damaged_last_checkpoint_costs_one_epoch(damage, mini, tmp_path, monkeypatch, capsys):
+    last = _stop_in_epoch_3(mini, tmp_path / "damaged", monkeypatch)
+    last.write_bytes(damage(last.read_bytes()))
+    train(mini, tmp_path / "damaged", 3)
+    assert "Going on from epoch 2" in capsys.readouterr().out
+    train(mini, tmp_path / "whole", 3)
+    assert_same_training(tmp_path / "whole", tmp_path / "damaged")
+    assert {file.name for file in last.parent.iterdir()} == {"best.ckpt", "last.ckpt"}
+
+
+@pytest.mark.parametrize("names", [["last", "previous"], ["best"]])
+def test_damage_that_cannot_be_repaired_gets_a_remedy_that_works(names, mini, tmp_path, monkeypatch):
+    last = _stop_in_epoch_3(mini, tmp_path, monkeypatch)
+    for name in names:
+        last.with_stem(name).write_bytes(b"")
+    with pytest.raises(TellframeError, match=f"{names[0]}.ckpt is damaged.*delete the file"):
+        train(mini, tmp_path, 3)
+    last.with_stem(names[0]).unlink()
+    assert train(mini, tmp_path, 3)["val/videos"] == 4
+
+
 def test_a_moved_run_keeps_its_best_epoch_and_can_be_finished_without_training(mini, tmp_path):
     settings = "monitor.metric=val/frame_ap", "optim.lr=0", "data.clips_per_epoch=4"
     train(mini, tmp_path / "here", 1, *settings)

@@ -74,7 +74,13 @@ def test_each_panel_of_the_dashboard_shows_something_that_is_logged(logged):
         else:
             keys = panel.metrics if hasattr(panel, "metrics") else [panel.x, *panel.y]
             assert any(set(keys) <= set(row) for row in run.history), keys
-    with pytest.raises(SystemExit, match="WANDB_MODE is offline"):
+
+
+@pytest.mark.parametrize("word", ["offline", "dryrun"])
+def test_no_dashboard_is_sent_in_a_private_mode(word, monkeypatch):
+    monkeypatch.setenv("WANDB_MODE", word)
+    monkeypatch.setattr("tellframe.cli.dashboard.workspace", None)  # should the guard fail, nothing is sent
+    with pytest.raises(SystemExit, match=f"WANDB_MODE is {word}"):
         command("dashboard", "--entity", "someone")
 
 
@@ -90,7 +96,15 @@ def test_faces_videos_and_checkpoints_go_only_when_asked_for(logged, mini, tmp_p
 
 @pytest.mark.parametrize(
     ("setting", "variable", "mode"),
-    [("offline", "online", "offline"), ("online", "offline", "offline"), ("online", "", "online")],
+    [
+        ("offline", "online", "offline"),
+        ("online", "offline", "offline"),
+        ("online", "", "online"),
+        ("online", "dryrun", "offline"),
+        ("online", "Offline", "offline"),
+        ("online", "run", "online"),
+        ("offline", "disabled", "disabled"),
+    ],
 )
 def test_only_the_config_can_turn_sending_on(setting, variable, mode, monkeypatch):
     monkeypatch.setenv("WANDB_MODE", variable)

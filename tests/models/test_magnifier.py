@@ -1,14 +1,11 @@
-from importlib import resources
-
 import cv2
 import numpy as np
 import pytest
 import torch
-from hydra.utils import instantiate
 from lightning import Trainer, seed_everything
-from omegaconf import OmegaConf
 
 from tellframe.datamodules.synthetic_motion import MotionDataset, SyntheticMotionDataModule
+from tellframe.engine.configuration import build
 from tellframe.engine.training import train
 from tellframe.models.magnifier import Magnifier, load_magnifier
 from tests.running import compose
@@ -149,12 +146,9 @@ def test_samples_depend_on_seed_and_split_alone():
 
 
 def test_training_lowers_the_loss_and_leaves_loadable_weights(magnifier, tmp_path):
-    def config(name):
-        return OmegaConf.create((resources.files("tellframe.configs") / name).read_text())
-
+    config = compose("train", "experiment=magnifier", "data.train_samples=64", "data.val_samples=16", "data.size=32")
     seed_everything(0)
-    module = instantiate(config("model/magnifier.yaml"))
-    data = instantiate(config("data/synthetic_motion.yaml"), train_samples=64, val_samples=16, size=32)
+    module, data = build(config, "model"), build(config, "data")
     trainer = Trainer(
         max_epochs=8,
         accelerator="cpu",

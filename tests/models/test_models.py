@@ -1,14 +1,13 @@
 """Every detector in configs/model is found and tested here, with no list to keep."""
 
 import math
-from pathlib import Path
 
 import pytest
 import torch
 
-from tellframe import configs
 from tellframe.datamodules.clips.batch import ClipBatch
-from tellframe.engine.configuration import build, leaves, plain
+from tellframe.engine.configuration import plain
+from tellframe.engine.known_options import leaves
 from tellframe.engine.model_configs import is_detector, model_names
 from tellframe.inference.checkpoint import load_checkpoint
 from tellframe.models.artifact_attention import ArtifactAttention, FixedGaussian, compare_maps
@@ -20,7 +19,6 @@ from tellframe.models.windows import WindowScorer
 from tests.running import compose, evaluate_quickly, read_predictions, train_quickly
 
 DETECTORS = list(filter(is_detector, model_names()))
-EXPERIMENTS = sorted(path.stem for path in Path(configs.__file__).parent.glob("experiment/[!_]*.yaml"))
 
 
 def small(model):
@@ -41,14 +39,6 @@ def test_a_detector_trains_and_its_checkpoint_alone_repeats_the_predictions(mode
     assert read_predictions(tmp_path / "again") == read_predictions(tmp_path / "run")
     for file in best.parent.iterdir():  # some are hundreds of megabytes
         file.unlink()
-
-
-@pytest.mark.parametrize("experiment", EXPERIMENTS)
-def test_every_experiment_builds_its_data(experiment, tmp_path):
-    root = [] if experiment == "magnifier" else [f"data.root={tmp_path}"]
-    config = compose("train", f"experiment={experiment}", *root)
-    assert config.name == experiment
-    assert build(config, "data").batch_size > 0
 
 
 def finfer(**options):

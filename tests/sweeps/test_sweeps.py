@@ -8,7 +8,8 @@ import yaml
 from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 
 from tellframe.engine import training
-from tellframe.engine.configuration import compose, leaves, plain
+from tellframe.engine.configuration import compose, plain
+from tellframe.engine.known_options import leaves
 from tellframe.sweeps.optuna_search import Search
 from tellframe.sweeps.sweep_file import read_sweep, shipped
 from tests.jobs import command, saved, typed

@@ -1,9 +1,11 @@
 """Saves best.ckpt and last.ckpt, with all that a run needs to go on as if it had never stopped."""
 
+import logging
 import math
 import time
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from lightning import LightningModule, Trainer
@@ -11,9 +13,21 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from tellframe.datamodules.errors import TellframeError, check_choice
+from tellframe.datamodules.options import Options
 from tellframe.engine.callbacks.metrics import merge_ranks
 from tellframe.engine.run_folder import RunFolder
-from tellframe.inference.checkpoint import save_checkpoint
+from tellframe.inference.checkpoint import is_whole, save_checkpoint
+
+log = logging.getLogger(__name__)
+
+
+class Monitor(Options):
+    """The validation metric that chooses the best epoch."""
+
+    prefix = "monitor."
+
+    metric: str
+    mode: Literal["max", "min"]
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):
@@ -21,6 +35,23 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         save_checkpoint(checkpoint, Path(path))
+
+
+def repair_checkpoints(run: RunFolder) -> None:
+    """Put the epoch before in the place of a damaged last.ckpt. Our own saves are atomic, but a copy may not be."""
+    if run.last.is_file() and not is_whole(run.last):
+        if not is_whole(run.previous):
+            usable = " Its best.ckpt is whole, and works in evaluate and detect." if is_whole(run.best) else ""
+            raise TellframeError(
+                f"{run.last} is damaged, and the folder holds no earlier state. Put back a whole copy, or delete "
+                f"the file to train from the start.{usable}"
+            )
+        log.warning(f"{run.last} is damaged, so the run goes on from the epoch before it.")
+        run.previous.replace(run.last)
+    if run.last.is_file() and run.best.is_file() and not is_whole(run.best):
+        raise TellframeError(
+            f"{run.best} is damaged. Put back a whole copy, or delete the file to choose among the epochs to come."
+        )
 
 
 def _begin_afresh(trainer: Trainer) -> None:
@@ -39,13 +70,13 @@ def _begin_afresh(trainer: Trainer) -> None:
 class Checkpointer(Checkpoint):
     """Lightning's ModelCheckpoint forgets the best score when a folder is moved, and keeps no random state."""
 
-    def __init__(self, run: RunFolder, metric: str, mode: str) -> None:
-        check_choice("monitor.mode", mode, ("max", "min"))
-        self.run, self.metric, self.sign = run, metric, 1 if mode == "max" else -1
+    def __init__(self, run: RunFolder, monitor: Monitor) -> None:
+        self.run, self.metric, self.sign = run, monitor.metric, 1 if monitor.mode == "max" else -1
         self.best_score: float | None = None
         self._started = time.monotonic()
         self._random: list[dict[str, list[int]]] = []  # by rank, as the last epoch left it
         self._resumed = False
+        self._stopped = False  # whether a callback such as EarlyStopping has ended the training
 
     @property
     def state_key(self) -> str:
@@ -58,14 +89,21 @@ class Checkpointer(Checkpoint):
         return time.monotonic() - self._started
 
     def state_dict(self) -> dict[str, Any]:
-        return {"best_score": self.best_score, "seconds": self.seconds, "random": self._random}
+        return {
+            "best_score": self.best_score,
+            "seconds": self.seconds,
+            "random": self._random,
+            "stopped": self._stopped,
+        }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.best_score = state_dict["best_score"] if self.run.best.is_file() else None
         self._started = time.monotonic() - state_dict["seconds"]
         self._random, self._resumed = state_dict["random"], True
+        self._stopped = state_dict.get("stopped", False)
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        trainer.should_stop = self._stopped
         if not self._resumed:
             self._started = time.monotonic()
         if self._random and len(self._random) != trainer.world_size:
@@ -103,4 +141,9 @@ class Checkpointer(Checkpoint):
         if pl_module.device.type == "cuda":
             state["cuda"] = torch.cuda.get_rng_state(pl_module.device).tolist()
         self._random = list(merge_ranks({trainer.global_rank: state}).values())
+        self._stopped = trainer.should_stop
+        if trainer.is_global_zero:
+            self.run.previous.unlink(missing_ok=True)
+            with suppress(OSError):  # in the first epoch, or on a file system with no links
+                self.run.previous.hardlink_to(self.run.last)
         trainer.save_checkpoint(self.run.last)

@@ -7,23 +7,22 @@ import signal
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 from lightning import Callback, LightningModule, Trainer
 from lightning.fabric.loggers.logger import _DummyExperiment, rank_zero_experiment
 from lightning.pytorch.loggers import WandbLogger
 from lightning.pytorch.utilities import rank_zero_only
 from omegaconf import DictConfig
+from pydantic import field_validator
 
-from tellframe.datamodules.errors import check_choice
-from tellframe.engine.configuration import plain
+from tellframe.datamodules.options import Options
+from tellframe.engine.configuration import options_in, plain
 from tellframe.engine.run_folder import RunFolder
 from tellframe.files import replacing
 
 log = logging.getLogger(__name__)
 
-MODES = ("disabled", "offline", "online")
-UPLOADS = ("faces", "videos", "checkpoints")
 STEP = "trainer/global_step"
 _TIMEOUT_S = 300  # to send what is left at the end; `wandb sync` can do that later
 
@@ -33,21 +32,39 @@ def in_sweep() -> bool:
     return "WANDB_SWEEP_ID" in os.environ and "WANDB_RUN_ID" in os.environ
 
 
+class _WandbOptions(Options):
+    prefix = "wandb."
+
+    mode: Literal["disabled", "offline", "online"]
+    upload: list[Literal["faces", "videos", "checkpoints"]]
+    tags: list[str]
+
+    @field_validator("upload", "tags", mode="before")
+    @classmethod
+    def _one_needs_no_brackets(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
+
+
+def allowed_mode() -> str:
+    """The most that WANDB_MODE allows. Any word but W&B's own for sending, such as `dryrun`, keeps a run offline."""
+    word = os.environ.get("WANDB_MODE", "").strip().lower()
+    return "online" if word in ("", "online", "run", "shared") else "disabled" if word == "disabled" else "offline"
+
+
 def mode_of(config: DictConfig) -> str:
     """The more private of wandb.mode and WANDB_MODE, so that a stray variable never sends anything."""
-    check_choice("wandb.mode", config.wandb.mode, MODES)
-    return min({config.wandb.mode, os.environ.get("WANDB_MODE", "")} & set(MODES), key=MODES.index)
+    asked = options_in(config.wandb, _WandbOptions).mode
+    return min(asked, allowed_mode(), key=("disabled", "offline", "online").index)
 
 
 class WandbLog(WandbLogger):
     """It opens on first use, and closes once the folder has its metrics, or when Lightning reports a failure."""
 
     def __init__(self, config: DictConfig, run: RunFolder) -> None:
-        options = plain(config.wandb) | {"mode": mode_of(config)}
-        uploads = options.pop("upload", [])
-        self.uploads = [uploads] if isinstance(uploads, str) else uploads
-        for kind in self.uploads:
-            check_choice("wandb.upload", kind, UPLOADS)
+        checked = options_in(config.wandb, _WandbOptions)
+        options = plain(config.wandb) | {"mode": mode_of(config), "tags": checked.tags}
+        self.uploads = checked.upload
+        del options["upload"]
         super().__init__(name=run.path.name, save_dir=run.path, project=options["project"])
         self.run, self.options = run, options
         self.sources: Mapping[str, Any] = {}  # by split, for the faces and videos that the user asks to upload

@@ -19,9 +19,10 @@ from omegaconf import OmegaConf
 from tellframe.datamodules.errors import DatasetError, TellframeError
 from tellframe.datamodules.faces.store import sha256
 from tellframe.datamodules.sets.celebdf import PLUS_PLUS
-from tellframe.engine.configuration import build, compose, leaves, plain
+from tellframe.engine.configuration import build, compose, plain
+from tellframe.engine.known_options import leaves
 from tellframe.engine.ranks import PRELOADED
-from tellframe.engine.run_folder import RunFolder, training_inputs
+from tellframe.engine.run_folder import default_folder, training_inputs
 from tellframe.engine.training import train
 from tellframe.experiments.tables.definitions import Cell, Settings
 from tellframe.experiments.tasks import evaluate
@@ -154,7 +155,7 @@ class Jobs:
         config = deepcopy(_compose(job.command, job.overrides))
         for name, value in more.items():
             OmegaConf.update(config, name, str(value) if isinstance(value, Path) else value)
-        folder = self.folder / f"{config.name}-{RunFolder(config, inputs).id}"
+        folder = default_folder(self.folder, plain(config) | {"inputs": inputs})
         if not (folder / "metrics.json").is_file() and folder not in self._failed:
             added = [_override(name, value) for name, value in (more | {"run_dir": folder}).items()]
             log.info(f"\n$ {job.line(*added)}")

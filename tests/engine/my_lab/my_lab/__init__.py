@@ -1,0 +1,1 @@
+"""A researcher's own package, as small as one can be."""

@@ -1,0 +1,2 @@
+announce:
+  _target_: my_lab.parts.Announce

@@ -1,0 +1,2 @@
+_target_: my_lab.parts.Tiny
+width: 16
