@@ -28,12 +28,14 @@ SETTINGS = FaceSettings()
 
 
 def decode(video: Path) -> Iterator[av.VideoFrame]:
+    """Plain PyAV on one thread, as the baselines read."""
     with av.open(str(video)) as container:
         container.streams.video[0].thread_count = 1
         yield from container.decode(video=0)
 
 
 def decode_seconds(video: Path) -> float:
+    """CPU seconds to decode every frame, and do nothing with it."""
     return cpu_seconds(lambda: sum(1 for _ in decode(video)))
 
 
@@ -46,6 +48,7 @@ def stock_mtcnn() -> MTCNN:
 
 
 def plain_crop(rgb: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """An unaligned crop around a (2, 2) box, with our size and margin."""
     centre, half = box.mean(axis=0), box_side(box) * (1 + SETTINGS.margin) / 2
     (left, top), (right, bottom) = (centre - half).clip(0).astype(int), (centre + half).astype(int)
     return cv2.resize(rgb[top:bottom, left:right], (SETTINGS.size, SETTINGS.size))
@@ -90,6 +93,7 @@ def _thirty_two_frames(video: Path, frames: int, scratch: Path) -> None:
 
 
 def prepare(videos: list[Path], scratch: Path, every: int) -> Iterator[Row]:
+    """Rows for finding faces. The baseline is timed on one frame in `every`, and scaled up."""
     FaceStore(scratch / "warm", SETTINGS).add(Job(videos[0]))
     plain_faces(next(decode(videos[0])))
     full, hog, limit, kept, overlaps = [], [], [], [], []
@@ -147,6 +151,7 @@ def _plain_motion(greys: np.ndarray) -> np.ndarray:
 
 
 def flow(video: Path, scratch: Path) -> Iterator[Row]:
+    """The row for measuring motion and choosing a clip, on the video's first track."""
     track = FaceStore(scratch / "warm", SETTINGS).add(Job(video)).entry.tracks[0]
     crops = read_crops(track.folder, range(len(track.frames)))
     greys = torch.nn.functional.adaptive_avg_pool2d(crops[:, 1] / 255, 64)
@@ -160,6 +165,7 @@ def flow(video: Path, scratch: Path) -> Iterator[Row]:
 
 
 def store(videos: list[Path], scratch: Path, checkpoint: Path) -> Iterator[Row]:
+    """The row for the store's size, speed of reading, and effect on the checkpoint's scores."""
     from tellframe.inference.checkpoint import load_checkpoint
 
     loaded = load_checkpoint(checkpoint)

@@ -5,6 +5,8 @@ from scipy.ndimage import convolve1d
 
 from tellframe.datamodules.faces.settings import FaceSettings
 
+_OVERHANG = 0.2  # of the box's longer side
+
 
 def box_side(points: np.ndarray) -> np.ndarray:
     """The longer side of each box in (..., 7, 2)."""
@@ -15,6 +17,15 @@ def box_iou(a: np.ndarray, b: np.ndarray) -> float:
     """Shared area over joint area, from 0 to 1. Each box is the first two of its (N, 2) points."""
     shared = (np.minimum(a[1], b[1]) - np.maximum(a[0], b[0])).clip(0).prod()
     return float(shared / ((a[1] - a[0]).prod() + (b[1] - b[0]).prod() - shared + 1e-9))
+
+
+def pulled_in(points: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """(..., N, 2) points, cut off where they reach far past the (2, 2) corners of the picture.
+
+    Past its edge, a crop repeats the last pixels. A box that is followed would grow into those streaks.
+    """
+    reach = _OVERHANG * box_side(points)[..., None, None]
+    return points.clip(bounds[0] - reach, bounds[1] + reach)
 
 
 def interpolate(known: dict[int, np.ndarray]) -> np.ndarray:

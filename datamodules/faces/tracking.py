@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tellframe.datamodules.faces.continuity import CutDetector, likeness
-from tellframe.datamodules.faces.geometry import box_iou, box_side, interpolate, smooth
+from tellframe.datamodules.faces.geometry import box_iou, box_side, interpolate, pulled_in, smooth
 from tellframe.datamodules.faces.mtcnn import Sighting, refine, scan
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.video.frame import Frame
@@ -18,7 +18,7 @@ FOLLOW_EVERY = 4
 MAX_GAP = 12  # a gap up to this long is filled, if the face is still in view
 FORGET_AFTER = 64  # frames after which a face that comes back starts a new track
 _START_CONFIDENCE, _KEEP_CONFIDENCE = 0.92, 0.5
-_SAME_PLACE_IOU, _SAME_FACE, _STILL_IN_VIEW = 0.3, 0.5, 0.75
+SAME_PLACE_IOU, _SAME_FACE, _STILL_IN_VIEW = 0.3, 0.5, 0.75
 _BLOCK = 16
 
 Faces = dict[int, np.ndarray]  # track number -> (7, 2) points
@@ -35,10 +35,10 @@ class _Track:
 
 def look(frame: Frame, box: np.ndarray) -> Sighting | None:
     """The face in or near `box`, if O-Net finds one."""
-    found = refine(frame, box)
+    found = refine(frame, box := pulled_in(box, frame.bounds))
     # O-Net is exact, and sure, only of a face near the middle of its patch.
     if found.confidence > 0.1 and (found.confidence < _START_CONFIDENCE or box_iou(found.points, box) < 0.8):
-        found = refine(frame, found.points)
+        found = refine(frame, pulled_in(found.points, frame.bounds))
     return found if found.confidence >= _KEEP_CONFIDENCE else None
 
 
@@ -90,8 +90,9 @@ class _Tracker:
 
     def _taken(self, index: int, points: np.ndarray) -> bool:
         """Whether some track already has this face in this frame."""
-        others = (span[index] for track in self.tracks for span in track.spans if index in span)
-        return any(box_iou(points, other) > _SAME_PLACE_IOU for other in others)
+        spans = (span for track in self.tracks for span in track.spans if span and min(span) <= index <= max(span))
+        others = (span[min(span, key=lambda seen: abs(seen - index))] for span in spans)  # sightings are frames apart
+        return any(box_iou(points, other) > SAME_PLACE_IOU for other in others)
 
     def _follow(self, frame: Frame) -> None:
         for track in self.tracks:
@@ -125,7 +126,7 @@ class _Tracker:
             if box_side(found.points) < least_px or self._taken(frame.index, found.points):
                 continue
             lost = [t for t in self.tracks if not t.ended and t.last_index < frame.index]
-            known = [t for t in lost if box_iou(t.last.points, found.points) > _SAME_PLACE_IOU / 2]
+            known = [t for t in lost if box_iou(t.last.points, found.points) > SAME_PLACE_IOU / 2]
             track = next((t for t in known if likeness(t.last.patch, found.patch) > _SAME_FACE), None)
             if track is None and found.confidence < _START_CONFIDENCE:
                 continue

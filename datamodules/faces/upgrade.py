@@ -8,6 +8,7 @@ import zipfile
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import combinations, starmap
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,10 @@ import numpy as np
 from tellframe.datamodules.errors import VideoError
 from tellframe.datamodules.faces.crops import PART_FRAMES, part_file, read_crops
 from tellframe.datamodules.faces.entry import StoreEntry, Track, track_folder
-from tellframe.datamodules.faces.geometry import box_iou, box_side
+from tellframe.datamodules.faces.geometry import box_iou, box_side, pulled_in
 from tellframe.datamodules.faces.mtcnn import Crop, scan
 from tellframe.datamodules.faces.settings import FaceSettings
-from tellframe.datamodules.faces.tracking import look
+from tellframe.datamodules.faces.tracking import SAME_PLACE_IOU, look
 from tellframe.datamodules.faces.vetting import Vetting
 from tellframe.datamodules.index import ImageSequence, Splice, VideoInput
 from tellframe.datamodules.video.frame import Frame, sample
@@ -56,12 +57,17 @@ def _shows_a_face(track: Track) -> bool:
     return vetting.is_face
 
 
+def _share_a_face(first: Track, second: Track) -> bool:
+    _, ours, theirs = np.intersect1d(first.frames, second.frames, return_indices=True)
+    return any(box_iou(*pair) > SAME_PLACE_IOU for pair in zip(first.points[ours], second.points[theirs], strict=True))
+
+
 def _has_untracked_face(frame: Frame, tracks: list[Track], settings: FaceSettings) -> bool:
     nearest = [(track, np.abs(track.times_s - frame.time_s).argmin()) for track in tracks]
     known = [track.points[row] for track, row in nearest if abs(track.times_s[row] - frame.time_s) < _SEARCH_EVERY_S]
     for box in scan(frame, settings.min_face_px, known):
         if (found := look(frame, box)) and box_side(found.points) >= settings.min_face_px:
-            if any(box_iou(found.points, points) > 0.3 for points in known):
+            if any(box_iou(found.points, points) > SAME_PLACE_IOU for points in known):
                 continue
             (vetting := Vetting()).check(frame.crop, found.points)
             if vetting.is_face:
@@ -74,8 +80,10 @@ def entry_holds(folder: Path, video: VideoInput, settings: FaceSettings) -> bool
     with suppress(*_DAMAGE):
         entry = StoreEntry.load(folder)
         tracks = entry.tracks
-        if not entry.frames or not all(_has_crops(track.folder, len(track.frames)) for track in tracks):
-            return False  # a video that was refused has no frames, and may be readable now
+        if not entry.frames or entry.damage:  # its stamps may only have been misread
+            return False
+        if not all(_has_crops(track.folder, len(track.frames)) for track in tracks):
+            return False
         if isinstance(video, ImageSequence):
             return True
         if isinstance(video, Splice):
@@ -87,7 +95,10 @@ def entry_holds(folder: Path, video: VideoInput, settings: FaceSettings) -> bool
                 next_search_s = frame.time_s + _SEARCH_EVERY_S
                 if _has_untracked_face(frame, tracks, settings):
                     return False
-        return not tracked or all(map(_shows_a_face, tracks))
+        doubled = any(starmap(_share_a_face, combinations(tracks, 2)))
+        bounds = np.array([(0, 0), (entry.width, entry.height)])
+        strayed = not all(np.allclose(track.points, pulled_in(track.points, bounds)) for track in tracks)
+        return not tracked or (not (doubled or strayed) and all(map(_shows_a_face, tracks)))
     return False
 
 

@@ -83,6 +83,12 @@ class Frame:
         """FFmpeg's numbers for the picture's matrix, primaries and transfer curve."""
         return self._picture.colorspace, self._picture.color_primaries, self._picture.color_trc
 
+    @property
+    def bounds(self) -> np.ndarray:
+        """(2, 2) corners of the part of the frame that the picture fills: all of it, unless its shape has changed."""
+        filled = 1 / np.abs(self._turn[:2, :2]).sum(axis=0)
+        return np.stack([1 - filled, 1 + filled]) / 2 * (self.width, self.height)
+
     @cached_property
     def _planes(self) -> tuple[list[np.ndarray], np.ndarray | None]:
         picture = self._picture
@@ -111,8 +117,7 @@ class Frame:
         """The whole picture, resized to (width, height) if that is given, with black bars if it does not fill that."""
         width, height = size or (self.width, self.height)
         image = self.crop(affine(self.width / width, self.height / height), (width, height))
-        filled = np.abs(np.linalg.inv(self._turn[:2, :2])).sum(axis=1)
-        x, y = ((1 - filled) / 2 * (width, height)).round().astype(int)
+        x, y = (self.bounds[0] / (self.width, self.height) * (width, height)).round().astype(int)
         image[:y] = image[height - y :] = image[:, :x] = image[:, width - x :] = 0
         return image
 

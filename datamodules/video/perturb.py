@@ -136,6 +136,7 @@ class Perturbation:
             raise ValueError(f"data.perturb.level needs data.perturb.kind, one of: {_KINDS}.")
 
     def __call__(self, reader: Reader) -> Iterator[Frame]:
+        """The reader's frames, perturbed, with their numbers and times."""
         if self.kind is None:
             return iter(reader)
         strength = LEVELS[self.kind][self.level - 1]

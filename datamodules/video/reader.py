@@ -3,6 +3,7 @@
 import mmap
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import av
@@ -12,14 +13,17 @@ from tellframe.datamodules.errors import VideoError
 from tellframe.datamodules.video.display import displayed, needs_filters
 from tellframe.datamodules.video.frame import Frame, Placement
 from tellframe.datamodules.video.shape import Screen
-from tellframe.datamodules.video.streams import choose_stream, picture_streams, stated_length_s
+from tellframe.datamodules.video.streams import Clock, choose_stream, picture_streams, stamps_may_jump, stated_length_s
 
 MAX_SIDE_PX = 8192
 MAX_LENGTH_S = 6 * 3600
+_JOIN_PACKETS = 2
 _SPARE_BYTES = 2**29  # more than any one picture needs
 # Only formats that hold their own data: a playlist would make FFmpeg open other files or addresses.
 # The audio formats are here so that such a file is called audio, and not unreadable.
-_FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,m4v,h264,hevc,ivf,flv,asf,ogg,mxf,dv,gif,wav,mp3,flac,aac"
+_FORMATS = (
+    "mov,matroska,avi,mpeg,mpegts,mpegvideo,m4v,h264,hevc,ivf,flv,asf,ogg,mxf,dv,gif,yuv4mpegpipe,wav,mp3,flac,aac"
+)
 
 
 def check_readable(path: Path) -> None:
@@ -59,15 +63,23 @@ def _check_limits(width: float, height: float, length_s: float) -> None:
         raise VideoError("too_long", f"{length_s / 3600:.1f} hours is past the limit of {MAX_LENGTH_S // 3600}")
 
 
+def _reopen(container: InputContainer) -> InputContainer:
+    return open_local(Path(container.name.removeprefix("file:")))
+
+
 def main_stream(container: InputContainer) -> av.VideoStream:
     """The stream that a player shows, and no thumbnail or cover art. `container` comes from `open_local`."""
-    return choose_stream(container, lambda: open_local(Path(container.name.removeprefix("file:"))))
+    return choose_stream(container, lambda: _reopen(container))
 
 
 def video_stream(container: InputContainer) -> av.VideoStream:
     """The main stream, within the limits and ready to decode."""
     stream = main_stream(container)
-    _check_limits(stream.cctx.width, stream.cctx.height, stated_length_s(container))
+    length_s = stated_length_s(container)
+    if length_s > MAX_LENGTH_S and stamps_may_jump(container):
+        with _reopen(container) as again, suppress(av.FFmpegError):
+            length_s = sum(packet.size > 0 for packet in again.demux(stream.index)) / float(stream.guessed_rate or 25)
+    _check_limits(stream.cctx.width, stream.cctx.height, length_s)
     stream.cctx.thread_count = 1  # videos are read in parallel, one to a process
     stream.cctx.options = {"max_pixels": str(MAX_SIDE_PX**2)}
     return stream
@@ -96,11 +108,11 @@ class VideoReader:
             stream = video_stream(container)
             if self.key_frames_only:
                 stream.cctx.skip_frame = "NONKEY"
-            self.fps, screen = float(stream.guessed_rate or self.fps), Screen(stream)
+            self.fps, screen, clock = float(stream.guessed_rate or self.fps), Screen(stream), Clock(container)
             self.adjusted = stream.index != picture_streams(container)[0].index
             for picture in self._pictures(container, stream):
                 ticks = picture.best_effort_timestamp
-                stamp_s = None if ticks is None else float(ticks * (stream.time_base or 0))
+                stamp_s = None if ticks is None else clock(float(ticks * (stream.time_base or 0)))
                 if time_s is None:
                     self.start_s, time_s = stamp_s or 0.0, 0.0
                 elif stamp_s is not None and stamp_s - self.start_s > time_s:
@@ -109,7 +121,7 @@ class VideoReader:
                     time_s += 1 / self.fps
                 placement = screen.place(picture)
                 _check_limits(*placement.size, time_s)
-                self.adjusted |= screen.changed or needs_filters(picture)
+                self.adjusted |= screen.changed or bool(clock.shift_s) or needs_filters(picture)
                 yield picture, (time_s, placement)
         if time_s is None:
             raise VideoError("unreadable", "no frame could be decoded")
@@ -134,17 +146,25 @@ class VideoReader:
     def _packets(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet | None]:
         end_s, stated_s = 0.0, stated_length_s(container)
         lead_s = (container.duration or 0) / av.time_base - stated_s  # what the header counts before the first stamp
+        flagged: list[int] = []  # the first and the last corrupt packet
+        count, stopped = 0, ""
         try:
             for packet in container.demux():
                 ticks = (packet.pts or packet.dts or 0) + (packet.duration or 0)
                 end_s = max(end_s, float(ticks * (packet.time_base or 0)) - lead_s)
                 if packet.stream_index == stream.index and packet.size:
+                    # Where transport streams were joined, a whole packet just before the key frame is flagged.
+                    if packet.is_keyframe and stamps_may_jump(container):
+                        flagged = [at for at in flagged if at < count - _JOIN_PACKETS]
                     if packet.is_corrupt:
-                        self.damage = "the file is damaged: part of its data is missing"
+                        flagged = [*flagged[:1], count]
+                    count += 1
                     yield packet
         except av.FFmpegError as error:
             _check_memory()
-            self.damage = f"the file is damaged: reading stopped at {end_s:.1f} s ({error.strerror})"
-        if end_s < stated_s - 0.5:
+            stopped = f"reading stopped at {end_s:.1f} s ({error.strerror})"
+        if stopped or flagged:
+            self.damage = f"the file is damaged: {stopped or 'part of its data is missing'}"
+        if end_s < stated_s - 0.5 and not stamps_may_jump(container):
             self.damage = f"the file is damaged or cut off: it holds {end_s:.1f} s of {stated_s:.1f} s"
         yield None  # drains the decoder

@@ -16,6 +16,7 @@ from av.video.reformatter import Colorspace, VideoReformatter
 
 from tellframe.datamodules.video.frame import Frame
 from tellframe.datamodules.video.reader import VideoReader, open_local
+from tellframe.datamodules.video.streams import Clock
 
 Edit = Callable[[Iterator[Frame]], Iterator[np.ndarray]]
 
@@ -140,8 +141,11 @@ class _Sound:
 
 def _shifted_packets(stream: av.AudioStream, start_s: float) -> Iterator[av.Packet]:
     """The packets that can be read, timed from the first picture."""
+    container = cast(InputContainer, stream.container)
+    clock = Clock(container)
     with suppress(av.FFmpegError):  # `VideoReader.damage` reports a file that is cut off
-        for packet in cast(InputContainer, stream.container).demux(stream):
+        for packet in container.demux(stream):
             if packet.size and packet.pts is not None:
-                packet.pts = packet.dts = packet.pts - round(start_s / packet.time_base)
+                clock(float(packet.pts * packet.time_base))
+                packet.pts = packet.dts = packet.pts + round((clock.shift_s - start_s) / packet.time_base)
                 yield packet

@@ -1,4 +1,4 @@
-"""Which of a file's streams is the video, and how long the file says that it is."""
+"""Which of a file's streams is the video, how long the file says that it is, and what its stamps mean."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -7,10 +7,12 @@ from itertools import islice
 
 import av
 from av.container import InputContainer
+from av.format import Flags
 from av.stream import Disposition
 
 from tellframe.datamodules.errors import VideoError
 
+_JUMP_BACK_S, _JUMP_AHEAD_S = 0.5, 60
 _PACKETS_COUNTED = 200
 _PREVIEW_SHARE = 0.25  # a stream with fewer pictures than this share of another's is a thumbnail or a preview
 
@@ -48,3 +50,32 @@ def stated_length_s(container: InputContainer) -> float:
     if duration > start and container.format.name not in ("mpegts", "mpeg", "flv"):
         duration -= start
     return duration / av.time_base
+
+
+def stamps_may_jump(container: InputContainer) -> bool:
+    """Whether the format lets its clock start anew, as in broadcasts and joined transport streams.
+
+    Such a file has no length in its header: FFmpeg estimates one from the first stamp and the last.
+    """
+    return bool(container.format.flags & Flags.ts_discont.value)
+
+
+class Clock:
+    """Takes one stream's stamps in order, in seconds, and closes the jumps that the format allows, as players do."""
+
+    def __init__(self, container: InputContainer) -> None:
+        self._may_jump = stamps_may_jump(container)
+        self._last_s: float | None = None
+        self._step_s = 0.0
+        self.shift_s = 0.0  # what was added to the last stamp
+
+    def __call__(self, stamp_s: float) -> float:
+        """The next stamp, moved to follow on from the last if it jumped."""
+        if self._may_jump and self._last_s is not None:
+            step_s = stamp_s + self.shift_s - self._last_s
+            if not -_JUMP_BACK_S < step_s < _JUMP_AHEAD_S:
+                self.shift_s += self._step_s - step_s
+            elif step_s > 0:
+                self._step_s = step_s
+        self._last_s = stamp_s + self.shift_s
+        return self._last_s

@@ -165,3 +165,19 @@ def test_a_shoulder_gets_no_track_beside_its_face_or_alone(samples, name):
             vettings[number].check(frame.crop, points)
     face, shoulder = sorted(vettings, key=lambda number: followed[-1][1][number][0, 1])
     assert vettings[face].is_face and not vettings[shoulder].is_face
+
+
+def test_a_face_that_is_found_again_is_not_traced_back_over_its_old_track(extract, monkeypatch):
+    """It is lost after frame 20, and does not look the same when the search at the last frame finds it."""
+    from tellframe.datamodules.faces import tracking
+
+    look, searched = tracking.look, []
+
+    def unsure(frame, box):
+        searched.append(frame.index == 45)
+        return None if frame.index > 20 and not any(searched) else look(frame, box)
+
+    monkeypatch.setattr(tracking, "look", unsure)
+    monkeypatch.setattr(tracking, "_SAME_FACE", 2)
+    tracks = extract(scene(46, lambda _: ALONE)).tracks
+    assert sorted(np.concatenate([track.frames for track in tracks])) == list(range(46))

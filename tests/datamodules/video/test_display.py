@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from av.stream import Disposition
 
+from tellframe.datamodules.faces.extract import extract_faces
+from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.sets.drawn.dataset import is_generated
 from tellframe.datamodules.video.header import read_header
 from tellframe.datamodules.video.reader import VideoReader
@@ -137,3 +139,43 @@ def test_tags_that_are_not_utf8_do_no_harm(tmp_path, suffix):
     assert read_header(path).width == 256
     assert not is_generated(path)
     assert number_of(pictures(rewritten(path))[0]) == 7
+
+
+@pytest.mark.parametrize("second_start_s", [10, 30_000])
+def test_time_runs_on_where_transport_streams_were_joined(tmp_path, second_start_s):
+    path, data = tmp_path / "joined.ts", b""
+    for start_s in (10, second_start_s):
+        with av.open(str(path), "w") as container:
+            video, sound = container.add_stream("libx264", rate=25), container.add_stream("aac", rate=48_000)
+            video.cctx.width, video.cctx.height = 256, 128
+            for number in range(25):
+                picture = av.VideoFrame.from_ndarray(numbered(number), "rgb24").reformat(format="yuv420p", threads=1)
+                samples = av.AudioFrame.from_ndarray(np.zeros((2, 1920), np.float32), "fltp", "stereo")
+                picture.pts = 25 * start_s + number
+                samples.sample_rate, samples.pts = 48_000, 1920 * picture.pts
+                container.mux([*video.encode(picture), *sound.encode(samples)])
+            container.mux([*video.encode(), *sound.encode()])
+        data += path.read_bytes()
+    path.write_bytes(data)
+    reader = VideoReader(path)
+    assert [frame.time_s for frame in reader] == pytest.approx(np.arange(50) / 25)
+    assert not reader.damage
+    with av.open(str(rewritten(path))) as container:
+        lengths_s = [float(stream.duration * stream.time_base) for stream in container.streams]
+    assert lengths_s == pytest.approx([2, 2], abs=0.1)
+
+
+def test_a_packet_lost_from_a_transport_stream_is_damage(tmp_path):
+    noise = np.random.default_rng(0).integers(256, size=(20, 64, 64, 3), dtype=np.uint8)
+    data = (path := write_pictures(tmp_path / "lossy.ts", noise, g="10", sc_threshold="0")).read_bytes()
+    lost = len(data) // 188 // 4 * 188
+    path.write_bytes(data[:lost] + data[lost + 188 :])
+    reader = VideoReader(path)
+    assert list(reader)
+    assert "damaged" in reader.damage
+
+
+def test_the_failing_input_that_changes_shape_has_one_track_for_each_face(samples, tmp_path):
+    entry = extract_faces(samples.parent / "failing-inputs" / "shape-changes.ts", tmp_path, FaceSettings(size=64))
+    assert [track.frames.tolist() for track in entry.tracks] == [list(range(50)), list(range(50, 110))]
+    assert not entry.damage
