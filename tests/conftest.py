@@ -17,6 +17,13 @@ from tellframe.datamodules.sets.drawn.dataset import generate
 from tests.running import tellframe
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """One worker trains the demo at the very start. Its other tests come last, so that no worker waits for it."""
+    with_demo = [item for item in items if "demo_run" in item.fixturenames]
+    items[:] = with_demo[:1] + [item for item in items if "demo_run" not in item.fixturenames] + with_demo[1:]
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs CUDA")

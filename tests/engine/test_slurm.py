@@ -14,8 +14,14 @@ from tests.running import COMMAND
 from tests.wandb_files import read_runs
 
 CHECKOUT = Path(__file__).parents[2]
-LONG = "trainer=ddp", "trainer.accelerator=cpu", "trainer.devices=2", "test=false", "trainer.enable_progress_bar=true"
-EPOCHS = 40  # so that there is ample time to interrupt
+TWO = "trainer=ddp", "trainer.accelerator=cpu", "trainer.devices=2", "test=false", "trainer.enable_progress_bar=true"
+EPOCHS = 2
+
+
+def held(marker):
+    """Settings for a job on two ranks that waits after its first epoch, until it is interrupted."""
+    hold = "+callbacks.hold._target_=tests.engine.holding.HoldOnce", f"+callbacks.hold.marker={marker}"
+    return *TWO, f"trainer.max_epochs={EPOCHS}", *hold
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +29,7 @@ def slurm():
     """Runs a command against that cluster, and never against one that the machine belongs to."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # short, because it holds a socket
         variables = {name: value for name, value in os.environ.items() if not name.startswith(("SLURM_", "SBATCH_"))}
-        variables |= {"SLURM_CONF": f"{folder}/slurm.conf", "WANDB_DATA_DIR": folder}
+        variables |= {"SLURM_CONF": f"{folder}/slurm.conf", "WANDB_DATA_DIR": folder, "PYTHONPATH": str(CHECKOUT)}
         variables["PATH"] = f"{Path(COMMAND).parent}:{variables['PATH']}"
 
         def run(*words):
@@ -57,15 +63,15 @@ def test_a_sweep_of_two_ddp_trials_survives_a_requeue(slurm, mini, tmp_path):
     settings = typed(
         mini,
         tmp_path,
-        *LONG,
-        f"trainer.max_epochs={EPOCHS}",
+        *held(tmp_path / "holding"),
         "optim.lr=0.001,0.002",
         "optim.schedule=constant",
         "wandb.mode=offline",
     )
     sweep = subprocess.Popen([COMMAND, "train", "-m", *launcher, *settings], env=slurm.variables, cwd=tmp_path)
     try:
-        (checkpoint,) = wait_for(lambda: list(tmp_path.glob("*/checkpoints/last.ckpt")) or sweep.poll() is not None)
+        wait_for(lambda: (tmp_path / "holding").exists() or sweep.poll() is not None)
+        (checkpoint,) = tmp_path.glob("*/checkpoints/last.ckpt")
         job = slurm("squeue", "--noheader", "--states=RUNNING", "--format=%i")
         slurm("scancel", "--signal=USR2", job)  # SLURM's warning that the job is about to lose its node
         hurry(slurm, job)
@@ -87,13 +93,13 @@ def test_the_scripts_fill_a_store_by_array_and_requeue_ranks_that_srun_started(s
     submit = "sbatch", "--parsable", "--cpus-per-task=1", f"--output={tmp_path}/%j.log"
     settings = typed(mini, tmp_path / "run", f"data.cache={tmp_path / 'store'}")
     array = slurm(*submit, "--array=0-1", CHECKOUT / "cluster" / "prepare.sbatch", *settings)
-    training = CHECKOUT / "cluster" / "job.sbatch", "train", *settings, *LONG, f"trainer.max_epochs={EPOCHS}"
+    training = CHECKOUT / "cluster" / "job.sbatch", "train", *settings, *held(tmp_path / "holding")
     job = slurm(*submit, "--ntasks-per-node=2", f"--dependency=afterok:{array}", "--kill-on-invalid-dep=yes", *training)
 
     def ended():
         return state(slurm, job)["JobState"] not in ("PENDING", "RUNNING", "COMPLETING")
 
-    wait_for(lambda: (tmp_path / "run" / "checkpoints" / "last.ckpt").is_file() or ended())
+    wait_for(lambda: (tmp_path / "holding").exists() or ended())
     slurm("scancel", "--batch", "--signal=USR1", job)  # as two minutes before the time limit
     hurry(slurm, job)
     wait_for(ended)
