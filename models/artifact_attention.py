@@ -28,11 +28,13 @@ class _Residual(nn.Module):
 
 
 def gaussian_log_map(size: int, device: torch.device | None = None) -> Tensor:
+    """(1, 1, size, size): the logarithm of a central blob, up to a constant."""
     at = ((torch.arange(size, device=device) + 0.5) / size - 0.5) / _GAUSSIAN_SIGMA
     return (-0.5 * (at[:, None] ** 2 + at**2))[None, None]
 
 
 def to_distribution(log_maps: Tensor) -> Tensor:
+    """(N, 1, h, w) logits -> maps that each sum to 1."""
     return log_maps.float().flatten(1).softmax(dim=1).view(log_maps.shape)
 
 

@@ -14,6 +14,8 @@ _BATCH_FRAMES = 8
 
 
 class MultiAdds(NamedTuple):
+    """The operations in one window of frames."""
+
     convolutions: int  # ADA-FInfer's Eq. 34: 2 x kernel size x input channels x output size x output channels
     all_products: int  # with linear layers, attention and every other matrix product, counted the same way
 

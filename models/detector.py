@@ -120,6 +120,7 @@ class Detector(LightningModule):
         return data
 
     def configure_callbacks(self) -> list[Callback]:
+        """The metric callbacks, unless an earlier call of this Trainer has attached them."""
         attached = self.trainer.callbacks  # type: ignore[attr-defined]
         return [callback for callback in self.metric_callbacks if callback not in attached]
 

@@ -10,6 +10,8 @@ _MAX_KEYS_SIDE = 14  # keys and values are pooled to this, since attention betwe
 
 
 class GatedAttention(nn.Module):
+    """Residual self-attention over (N, C, H, W) features, whose keys are multiplied by an (N, 1, h, w) gate."""
+
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.query, self.key = nn.Linear(channels, channels // 4), nn.Linear(channels, channels // 4)

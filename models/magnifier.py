@@ -153,6 +153,7 @@ def _check_inputs(frames: Tensor, gate: Tensor) -> None:
 
 
 def save_magnifier(magnifier: Magnifier, path: Path) -> None:
+    """Write the file that `load_magnifier` reads."""
     state = {name: tensor.cpu() for name, tensor in magnifier.state_dict().items()}
     path.parent.mkdir(parents=True, exist_ok=True)
     torch.save({"format_version": FORMAT_VERSION, "arguments": magnifier.arguments, "state_dict": state}, path)

@@ -33,6 +33,7 @@ def _slurm() -> SLURMEnvironment:
 
 
 def environment() -> ClusterEnvironment:
+    """How Lightning learns this process's rank: from torchrun, from srun, or from the variables that we set."""
     if TorchElasticEnvironment.detect():
         return TorchElasticEnvironment()
     return _slurm() if launched_ranks() and "LOCAL_RANK" not in os.environ else LightningEnvironment()

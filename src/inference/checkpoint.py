@@ -145,6 +145,10 @@ def load_checkpoint(path: Path | str, device: str = "cpu") -> Checkpoint:
     card = saved["tellframe"]
     if card["calibration"] is None:
         raise TellframeError(f"{path} was saved before any validation, so it has no threshold. Train for longer.")
+    if "recipe" not in card:
+        raise TellframeError(
+            f"{path} was saved without training, so it names no preprocessing. Call trainer.fit first."
+        )
     calibration, trained_on = Calibration(**card["calibration"]), TrainedOn(**card["trained_on"])
     recipe = Recipe.from_dict(card["recipe"])
     network = saved_network(path, saved).eval().to(device_of(device))

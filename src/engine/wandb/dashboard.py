@@ -9,6 +9,7 @@ _CURVES = {
 
 
 def workspace(entity: str, project: str, name: str) -> Any:
+    """The dashboard's panels as a W&B workspace, not yet saved."""
     import wandb_workspaces.reports.v2 as panels
     import wandb_workspaces.workspaces as ws
 

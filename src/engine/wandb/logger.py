@@ -122,6 +122,7 @@ class WandbLog(WandbLogger):
     @property
     @rank_zero_experiment
     def experiment(self) -> Any:
+        """The W&B run, or a stand-in that does nothing once it has failed or ended."""
         if self._open is None and not self._over:
             with self._guarded():
                 self._start()
@@ -138,6 +139,7 @@ class WandbLog(WandbLogger):
 
     @rank_zero_only
     def finalize(self, status: str) -> None:
+        """Lightning calls this after each stage. Only the end of the whole run, or a failure, closes W&B's."""
         if self._open is None or (status == "success" and not self.run.finished):
             return
         if not self._over and self.run.finished:
