@@ -9,7 +9,7 @@ from omegaconf import DictConfig
 from tellframe.cli.hydra_command import run_with_hydra
 from tellframe.datamodules.errors import TellframeError
 from tellframe.engine.configuration import build
-from tellframe.experiments.keeping import save_results
+from tellframe.keeping import save_results
 
 
 def task(config: DictConfig) -> None:

@@ -6,9 +6,9 @@ import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tellframe.analysis.tables import write_csv
 from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.engine.run_folder import read_record, settings_of
+from tellframe.keeping import save_table
 from tellframe.sweeps.sweep_file import check_validation
 
 _LOWER_IS_BETTER = re.compile(r"loss|_eer|_kl")
@@ -77,10 +77,10 @@ def show_ranking(folder: Path, metric: str | None = None, lower: bool | None = N
         [place, *map(t.settings.get, varied), *map(t.metrics.get, measures), str(t.folder.relative_to(folder))]
         for place, t in enumerate(ranked, 1)
     ]
-    if csv:
-        write_csv(csv, header, rows)
     table = [header, *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for line in table:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
     print(*_notes(ranked, [trial for trial in trials if trial.metrics.get(key) is None]), sep="\n")
+    if csv:
+        print(f"The table is in {save_table(csv, header, rows)}")

@@ -47,9 +47,9 @@ def test_a_multirun_runs_ddp_in_each_trial_skips_finished_ones_and_is_ranked(min
 
     (tmp_path / "cut-short").mkdir()
     (tmp_path / "cut-short" / "config.yaml").write_text((first / "config.yaml").read_text())
-    for metric, sign in ((None, -1), ("val/loss", 1)):
+    for metric, sign, name in ((None, -1, "ranking.csv"), ("val/loss", 1, "ranking-2.csv")):
         command("rank", tmp_path, "--csv", tmp_path / "ranking.csv", *(["--metric", metric] if metric else []))
-        rows = list(csv.DictReader((tmp_path / "ranking.csv").read_text().splitlines()))
+        rows = list(csv.DictReader((tmp_path / name).read_text().splitlines()))
         expected = sorted(trials, key=lambda folder: sign * trials[folder][metric or "val/merit"])
         assert [(row["folder"], float(row["optim.lr"])) for row in rows] == [(f.name, rate(f)) for f in expected]
     assert "cut-short (unfinished)" in capsys.readouterr().out

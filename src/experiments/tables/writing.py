@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tellframe.analysis.plots import curve_grid
 from tellframe.analysis.tables import latex, markdown, markdown_text, read_csv, write_csv
-from tellframe.experiments.keeping import save_results
 from tellframe.experiments.tables.definitions import AVERAGE, Table
 from tellframe.experiments.tables.filling import Result
+from tellframe.keeping import save_results
 
 TABLE_FORMAT = 1
 _FIELDS = ("row", "column", "status", "mean", "low", "high", "runs", "videos", "unscored_videos", "partial")
