@@ -62,14 +62,14 @@ class CariNet(FrameClassifier):
         return self._classify(frames, self.maps(frames))
 
     def losses(self, batch: ClipBatch) -> dict[str, Tensor]:
-        """BCE + KL - 0.5 CC + L1. The map terms count only the frames that have a target."""
+        """BCE + KL - 0.5 CC + L1. A frame's map terms count by its target's peak, which fades away from paint."""
         frames, targets = batch.frames.flatten(0, 1), batch.maps.flatten(0, 1)
         maps = self.maps(frames)
         logits = self._classify(frames, maps).view(batch.frames.shape[:2]).mean(dim=1)
         terms = {"bce": F.binary_cross_entropy_with_logits(logits, batch.labels)}
         if maps is not None and self.learns_maps:
-            known = targets.flatten(1).any(dim=1)
+            peaks = targets.flatten(1).amax(dim=1)
             measures = compare_maps(maps, targets)
             for name, weight in self.weights.items():
-                terms[name] = weight * (measures[name] * known).sum() / known.sum().clamp(min=1)
+                terms[name] = weight * (measures[name] * peaks).sum() / peaks.count_nonzero().clamp(min=1)
         return terms

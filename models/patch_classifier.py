@@ -49,7 +49,7 @@ class PatchClassifier(FrameClassifier):
         logits, local = self._logits(batch.frames.flatten(0, 1))
         labels, maps = batch.labels.repeat_interleave(batch.frames.shape[1]), batch.maps.flatten(0, 1)
         targets = F.adaptive_avg_pool2d((maps / _FULLY_FORGED).clamp(max=1), local.shape[-1])
-        known = (labels == 0) | maps.flatten(1).any(dim=1)  # a fake with no map teaches the frame's logit only
+        known = (labels == 0) | (maps.flatten(1).amax(dim=1) >= _FULLY_FORGED)  # a faint map teaches no patch
         errors = F.binary_cross_entropy_with_logits(local, targets, reduction="none").mean(dim=(1, 2, 3))
         return {
             "bce": F.binary_cross_entropy_with_logits(logits, labels),
