@@ -5,7 +5,12 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-_PANELS = {"hit_rate": "Hit rate", "false_alarm_rate": "False-alarm rate", "d_prime": "Sensitivity (d')"}
+_PANELS = {
+    "accuracy": "Accuracy",
+    "hit_rate": "Hit rate",
+    "false_alarm_rate": "False-alarm rate",
+    "d_prime": "Sensitivity (d')",
+}
 _LOOKS = {"unaided": ("#555555", "o"), "badge": ("#0072b2", "s"), "caricature": ("#d55e00", "^")}
 
 

@@ -4,6 +4,7 @@
 label, flagged, expected, shown_at, and answer (missing where there is none).
 """
 
+from collections.abc import Collection, Iterator
 from itertools import combinations
 
 import numpy as np
@@ -14,21 +15,30 @@ from statsmodels.stats.anova import anova_lm
 
 FAILED_CHECKS = 3  # this many exclude a participant
 MIN_ENGAGEMENT_BIN = 10
-_MEASURES = {1: "hit_rate", 0: "false_alarm_rate"}  # by label
+_RATES = ("false_alarm_rate", "hit_rate", "d_prime", "accuracy")
 _ANOVA = ["sum_sq", "df", "F", "p"]
 
 
-def participants(trials: pd.DataFrame) -> pd.DataFrame:
-    """A row for each person, with the reason for leaving them out, if there is one."""
+def participants(trials: pd.DataFrame, min_answered: float, repeaters: Collection[str] = ()) -> pd.DataFrame:
+    """A row for each person, with the first reason for leaving them out, if there is one.
+
+    A person must answer the share `min_answered` of their test trials. `repeaters` had seen the videos before.
+    """
     rows = []
     for person, own in trials.groupby("person", sort=False):
         answered = own[own.answer.notna()]
-        right, keys = answered.answer == answered.expected, set(answered.answer[answered.kind == "test"]) - {"looked"}
-        failed = int((~right[answered.kind == "check"]).sum())
-        rules = {"unfinished": own.shown_at.isna().any(), "one_key": len(keys) < 2, "checks": failed >= FAILED_CHECKS}
+        right, tests = answered.answer == answered.expected, answered.answer[answered.kind == "test"]
+        failed, share = int((~right[answered.kind == "check"]).sum()), len(tests) / (own.kind == "test").sum()
+        rules = {
+            "unfinished": own.shown_at.isna().any(),
+            "repeat": person in repeaters,
+            "few_answers": share < min_answered,
+            "one_key": len(set(tests) - {"looked"}) < 2,
+            "checks": failed >= FAILED_CHECKS,
+        }
         excluded = next((name for name, broken in rules.items() if broken), "")
-        rows.append((person, len(answered), failed, right[answered.kind == "probe"].mean(), excluded))
-    return pd.DataFrame(rows, columns=["person", "answers", "failed_checks", "engagement", "excluded"])
+        rows.append((person, len(answered), failed, right[answered.kind == "probe"].mean(), excluded, share))
+    return pd.DataFrame(rows, columns=["person", "answers", "failed_checks", "engagement", "excluded", "answered"])
 
 
 def judgements(trials: pd.DataFrame, people: pd.Series) -> pd.DataFrame:
@@ -39,10 +49,11 @@ def judgements(trials: pd.DataFrame, people: pd.Series) -> pd.DataFrame:
 
 
 def _detection(counts: np.ndarray) -> np.ndarray:
-    """(..., 4) false alarms, hits, reals and fakes -> (..., 3) false-alarm rate, hit rate and d'."""
+    """(..., 4) false alarms, hits, reals and fakes -> (..., 4) false-alarm rate, hit rate, d' and accuracy."""
     yes, shown = counts[..., :2], np.where(counts[..., 2:] > 0, counts[..., 2:], np.nan)
     z = stats.norm.ppf((yes + 0.5) / (shown + 1))  # the log-linear correction keeps rates of 0 and 1 finite
-    return np.concatenate([yes / shown, z[..., 1:] - z[..., :1]], axis=-1)
+    accuracy = (counts[..., 1] + counts[..., 2] - counts[..., 0]) / counts[..., 2:].sum(axis=-1)
+    return np.concatenate([yes / shown, z[..., 1:] - z[..., :1], accuracy[..., None]], axis=-1)
 
 
 def rates(judged: pd.DataFrame) -> pd.DataFrame:
@@ -58,12 +69,18 @@ def rates(judged: pd.DataFrame) -> pd.DataFrame:
             low, high = draws.quantile([0.025, 0.975]).to_numpy() * (1 if people > 1 else np.nan)
             row = {"condition": condition, "duration_ms": duration, "people": people}
             row |= {"reals": int(total[2]), "fakes": int(total[3])}
-            for name, *values in zip(
-                (_MEASURES[0], _MEASURES[1], "d_prime"), _detection(total), low, high, strict=True
-            ):
+            for name, *values in zip(_RATES, _detection(total), low, high, strict=True):
                 row |= dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
             rows.append(row | {"false_alarm_rate_on_flagged": cell.yes[(cell.label == 0) & (cell.flagged == 1)].mean()})
     return pd.DataFrame(rows)
+
+
+def _measures(judged: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each measure's name, and the trials whose mean `yes` it is."""
+    for label, part in judged.groupby("label"):
+        yield _RATES[label], part
+    if judged.label.nunique() > 1:  # or it would repeat the hit rate
+        yield "accuracy", judged.assign(yes=(judged.yes == judged.label).astype(float))
 
 
 def _means(judged: pd.DataFrame, unit: str, *factors: str) -> pd.DataFrame:
@@ -89,7 +106,7 @@ def anova(judged: pd.DataFrame, unit: str) -> pd.DataFrame:
     A person's cells are not independent, so "person" gives a mixed ANOVA, with an error term for each stratum.
     """
     tables = []
-    for label, part in judged.groupby("label"):
+    for measure, part in _measures(judged):
         means = _means(part, unit, "duration_ms")
         if unit == "video":
             strata = [_effects(means, ["condition", "duration_ms"])]
@@ -98,14 +115,14 @@ def anova(judged: pd.DataFrame, unit: str) -> pd.DataFrame:
             centred = means.assign(yes=means.yes - means.groupby(unit).yes.transform("mean"))
             within = _effects(centred, ["condition", "duration_ms"], means[unit].nunique() - means.condition.nunique())
             strata = [between, within.drop("condition", errors="ignore")]
-        tables += [table.rename_axis("effect").reset_index().assign(measure=_MEASURES[label]) for table in strata]
+        tables += [table.rename_axis("effect").reset_index().assign(measure=measure) for table in strata]
     return pd.concat(tables)[["measure", "effect", *_ANOVA]]
 
 
 def comparisons(judged: pd.DataFrame, unit: str) -> pd.DataFrame:
     """Unpaired t-tests between conditions. Bonferroni's family is a measure's tests at each duration, or at all."""
     rows = []
-    for label, part in judged.groupby("label"):
+    for measure, part in _measures(judged):
         pairs = list(combinations(sorted(part.condition.unique(), key=lambda name: (name == "unaided", name)), 2))
         cells = [(duration, cell, part.duration_ms.nunique()) for duration, cell in part.groupby("duration_ms")]
         for duration, cell, family in [*cells, ("all", part, 1)]:
@@ -113,9 +130,10 @@ def comparisons(judged: pd.DataFrame, unit: str) -> pd.DataFrame:
             for names in pairs:
                 a, b = (means.yes[means.condition == name] for name in names)
                 testable = min(len(a), len(b)) > 1 and a.var() + b.var() > 0
-                t, p = stats.ttest_ind(a, b) if testable else (np.nan, np.nan)
+                moments = a.mean(), a.std(), len(a), b.mean(), b.std(), len(b)  # ttest_ind warns of a constant group
+                t, p = stats.ttest_ind_from_stats(*moments) if testable else (np.nan, np.nan)
                 test = a.mean() - b.mean(), t, max(len(a) + len(b) - 2, 0), p, np.minimum(p * family * len(pairs), 1)
-                rows.append((_MEASURES[label], duration, *names, *test))
+                rows.append((measure, duration, *names, *test))
     columns = ["measure", "duration_ms", "condition", "against", "difference", "t", "df", "p", "p_bonferroni"]
     return pd.DataFrame(rows, columns=columns)
 

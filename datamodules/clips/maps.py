@@ -18,7 +18,7 @@ from tellframe.datamodules.filters import gaussian_blur
 from tellframe.datamodules.video.frame import affine, sample
 
 MAP_SOURCES = ("annotations", "mask", "difference")
-ANNOTATION_FORMAT = 1
+ANNOTATION_FORMAT = 2
 _RIM_PX = 16
 _NOISE_LEVELS = 1.5  # a difference this close to that of the crop's rim is left by compression
 
@@ -28,14 +28,19 @@ def annotation_file(folder: Path, video_name: str) -> Path:
     return folder.joinpath(*("%2E%2E" if part == ".." else part for part in f"{video_name}.npz".split("/")))
 
 
-def save_annotation(file: Path, frames: np.ndarray, matrices: np.ndarray, maps: np.ndarray) -> None:
+def save_annotation(
+    file: Path, frames: np.ndarray, matrices: np.ndarray, maps: np.ndarray, weights: np.ndarray
+) -> None:
     """`maps[i]` belongs to the video's frame `frames[i]`, and `matrices[i]` takes its unit square to the frame's.
 
+    `weights[i]`, from 0 to 1, is how much the frame counts: it becomes the peak of the frame's target.
     Each map is an array of its own, so that a training clip reads only its frames.
     """
     arrays: dict[str, Any] = {f"map{i}": one for i, one in enumerate(maps)}
     with file.open("wb") as opened:
-        np.savez_compressed(opened, format=ANNOTATION_FORMAT, frames=frames, matrices=matrices, **arrays)
+        np.savez_compressed(
+            opened, format=ANNOTATION_FORMAT, frames=frames, matrices=matrices, weights=weights, **arrays
+        )
 
 
 def excess_difference(fake: Tensor, original: Tensor) -> Tensor:
@@ -52,16 +57,17 @@ def _annotated(file: Path, stored: StoredVideo, number: int, rows: Sequence[int]
     to_unit = affine(1 / entry.width, 1 / entry.height) @ track.matrices[list(rows)] @ affine(*[size / MAP_PX] * 2)
     try:
         with np.load(file) as saved:
-            if saved["format"] != ANNOTATION_FORMAT:
-                raise ValueError(f"its format is {saved['format']}, not {ANNOTATION_FORMAT}")
+            if saved["format"] not in (1, ANNOTATION_FORMAT):
+                raise ValueError(f"its format is {saved['format']}, and this release reads up to {ANNOTATION_FORMAT}")
             places, matrices = {frame: i for i, frame in enumerate(saved["frames"].tolist())}, saved["matrices"]
+            weights = np.ones(len(matrices)) if saved["format"] == 1 else saved["weights"]
             for i, row in enumerate(rows):
                 if (place := places.get(track.frames[row])) is not None and (painted := saved[f"map{place}"]).any():
                     height, width = painted.shape
                     # A rim of zeros, or a wider crop than the painted one would repeat the map's edge.
                     padded = np.pad(painted.astype(np.float32) / painted.max(), _RIM_PX)
                     matrix = affine(width, height, _RIM_PX, _RIM_PX) @ np.linalg.inv(matrices[place]) @ to_unit[i]
-                    maps[i, 0] = sample(padded, matrix, (MAP_PX, MAP_PX))
+                    maps[i, 0] = weights[place] * sample(padded, matrix, (MAP_PX, MAP_PX))
     except (BadZipFile, EOFError, LookupError, ValueError) as error:
         raise DatasetError(f"{file} is not a map that `tellframe annotate export` writes: {error}") from None
     return torch.from_numpy(maps)

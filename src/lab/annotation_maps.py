@@ -1,49 +1,71 @@
-"""Strokes to 3D attention maps (Deepfake Caricatures' supplement, section 3.2)."""
+"""Exports the painted clips as files for `data.annotations`, and reports how well their painters agree."""
 
 import json
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from tqdm import tqdm
 
-from tellframe.datamodules.clips.batch import MAP_PX
 from tellframe.datamodules.clips.maps import annotation_file, save_annotation
 from tellframe.datamodules.errors import TellframeError
-from tellframe.files import replacing
+from tellframe.keeping import save_folder
 from tellframe.lab.database import Database
-
-SIGMA = 20 / 360  # as a share of the clip's side, for brush 1
-SIGMA_FRAMES = 6
-_REACH_FRAMES = 4 * SIGMA_FRAMES
-
-
-def attention_maps(strokes: Iterable[tuple[int, float, np.ndarray]], length: int) -> tuple[np.ndarray, np.ndarray]:
-    """The frames within reach of a (frame, brush, points) stroke, and for each a map that sums to 1."""
-    volume, centres = np.zeros((length, MAP_PX, MAP_PX), np.float32), (np.arange(MAP_PX) + 0.5) / MAP_PX
-    for frame, brush, points in strokes:
-        across, down = np.exp(-0.5 * ((centres - points.T[..., None]) / (SIGMA * brush)) ** 2) / brush  # (N, MAP_PX)
-        near = np.arange(max(frame - _REACH_FRAMES, 0), min(frame + _REACH_FRAMES + 1, length))
-        volume[near] += np.exp(-0.5 * ((near - frame) / SIGMA_FRAMES) ** 2)[:, None, None] * (down.T @ across)
-    volume[volume < 1e-5 * volume.max(axis=(1, 2), keepdims=True)] = 0  # zeros compress
-    painted = np.flatnonzero(volume.any(axis=(1, 2)))
-    return painted, volume[painted] / volume[painted].sum(axis=(1, 2), keepdims=True)
+from tellframe.lab.paint import Stroke, agreement, attention_maps
+from tellframe.lab.progress import painted_clips
+from tellframe.lab.schema import FINISHED
+from tellframe.lab.tables import as_text, write_tables
 
 
-def export(database: Database, out: Path) -> int:
-    """Write a file for each painted video, chosen or not, and return how many."""
-    written = 0
-    for (name,) in database.run("SELECT DISTINCT clip FROM strokes"):
-        (clip,) = database.run("SELECT * FROM clips WHERE id = ?", name)
-        rows = database.run("SELECT frame, brush, points FROM strokes WHERE clip = ? AND NOT undone", name)
-        file = annotation_file(out, clip["video"])
-        if not rows:
-            file.unlink(missing_ok=True)  # an earlier export may hold strokes that have since been undone
-            continue
-        painted, maps = attention_maps(((f, brush, np.array(json.loads(p))) for f, brush, p in rows), clip["length"])
-        frames, matrices = (np.array(json.loads(clip[column]))[painted] for column in ("frames", "matrices"))
-        with replacing(file) as draft:
-            save_annotation(draft, frames, matrices, maps)
-        written += 1
-    if not written:
-        raise TellframeError(f"Nothing is painted in {database.folder} yet.")
-    return written
+def _export_clip(database: Database, name: str, people: Collection[str], out: Path) -> dict[str, float]:
+    """Writes the file if these people have paint on the clip, and returns the agreement of each who has."""
+    painters = defaultdict(list)
+    query = "SELECT person, frame, brush, points FROM strokes WHERE clip = ? AND NOT undone ORDER BY rowid"
+    for person, frame, brush, points in database.run(query, name):
+        if person in people:
+            painters[person].append(Stroke(frame, brush, np.array(json.loads(points))))
+    if not painters:
+        return {}
+    (clip,) = database.run("SELECT * FROM clips WHERE id = ?", name)
+    found = attention_maps(list(painters.values()), clip["length"])
+    frames, matrices = (np.array(json.loads(clip[column]))[found.frames] for column in ("frames", "matrices"))
+    (file := annotation_file(out, clip["video"])).parent.mkdir(parents=True, exist_ok=True)
+    save_annotation(file, frames, matrices, found.maps, found.weights)
+    return dict(zip(painters, agreement(found.outlines), strict=True))
+
+
+def _summary(work: pd.DataFrame, by: str, painted: str) -> pd.DataFrame:
+    counts = {painted: ("painted", "sum"), "saw_nothing": ("nothing", "sum"), "agreement": ("agreement", "mean")}
+    return (
+        work.assign(painted=work.strokes > 0, nothing=work.state == "nothing").groupby(by).agg(**counts).reset_index()
+    )
+
+
+def export(database: Database, out: Path, without: Collection[str] = (), finished_only: bool = False) -> Path:
+    """Write a file for each painted video, listed or not, and return the folder: `out`, unless that holds other maps.
+
+    `without` are stored IDs to leave out. `finished_only` leaves out the paint on clips that are not marked as done.
+    """
+    work = painted_clips(database)
+    work = work[~work.person.isin(without) & (work.state.isin(FINISHED) | (not finished_only))].assign(agreement=np.nan)
+    if not work.strokes.any():
+        raise TellframeError(f"{database.folder} has no paint to export. See `tellframe annotate progress`.")
+
+    def write(folder: Path) -> None:
+        for clip, rows in tqdm(work.groupby("clip"), "Writing maps", delay=1):
+            scores = _export_clip(database, clip, set(rows.person), folder)
+            work.loc[rows.index, "agreement"] = [scores.get(person, np.nan) for person in rows.person]
+        write_tables(folder, agreement=_summary(work, "video", "painters"))  # with no IDs, since maps get shared
+
+    saved, videos = save_folder(out, write), _summary(work, "video", "painters")
+    print(as_text(_summary(work, "person", "clips")))
+    if shared := videos.agreement.count():
+        print(f"Painters agree at {videos.agreement.mean():.2f} (correlation with the others), over {shared} clips.")
+    else:
+        print("No clip has two painters, so there is no agreement to measure.")
+    if saved.resolve() != out.resolve():
+        print(f"{out} holds other results, and stays as it is.")
+    print(f"Wrote maps for {(videos.painters > 0).sum()} videos, and agreement.csv, to {saved}")
+    return saved

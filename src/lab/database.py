@@ -2,6 +2,7 @@
 
 import secrets
 import sqlite3
+import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -9,41 +10,24 @@ from pathlib import Path
 from typing import Literal
 
 from tellframe.datamodules.errors import TellframeError
+from tellframe.lab import schema
 
-SCHEMA_VERSION = 1
-_SCHEMAS = {
-    "annotate": """
-        CREATE TABLE clips (
-            id TEXT PRIMARY KEY, video TEXT UNIQUE, content TEXT, length INTEGER, fps INTEGER, chosen INTEGER,
-            frames TEXT,  -- JSON: the video's frame number for each frame of the clip
-            matrices TEXT  -- JSON: from the clip's unit square to the video's, for each frame
-        );
-        CREATE TABLE strokes (
-            id TEXT PRIMARY KEY, clip TEXT, person TEXT, frame INTEGER, brush REAL,
-            points TEXT,  -- JSON: [x, y] in the clip's unit square
-            undone INTEGER DEFAULT 0, made_at TEXT DEFAULT CURRENT_TIMESTAMP
-        );
-        CREATE INDEX strokes_by_clip ON strokes (clip, person);
-    """,
-    "study": """
-        CREATE TABLE study (json TEXT);
-        CREATE TABLE people (person TEXT PRIMARY KEY);
-        CREATE TABLE trials (
-            id TEXT PRIMARY KEY, person TEXT, place INTEGER, block INTEGER, kind TEXT, condition TEXT,
-            duration_ms INTEGER, video TEXT, label INTEGER, flagged INTEGER, beside TEXT, files TEXT, expected TEXT,
-            shown_at TEXT, answer TEXT, shown_ms REAL, response_ms REAL, UNIQUE (person, place)
-        );
-    """,
-}
+
+def folded(name: str) -> str:
+    """What all spellings of a name share, whatever their letter case, spacing and encoding of accents."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 @dataclass(frozen=True)
 class Database:
+    """One command's database and clips in `folder`. An older database is upgraded when it is first used."""
+
     folder: Path
     command: Literal["annotate", "study"]
 
     @property
     def path(self) -> Path:
+        """The SQLite file, which holds all that people enter."""
         return self.folder / f"{self.command}.sqlite"
 
     @property
@@ -53,9 +37,11 @@ class Database:
 
     @property
     def clips(self) -> Path:
+        """The clips' folder. It is absolute, or Flask would look for it in the package."""
         return self.folder.absolute() / f"{self.command}-clips"
 
     def clip_file(self, name: str) -> Path:
+        """Where the clip with this random name is."""
         return self.clips / f"{name}.mp4"
 
     def create(self) -> None:
@@ -64,7 +50,7 @@ class Database:
         if not (self.path.is_file() and self.path.stat().st_size):
             with closing(sqlite3.connect(self.path)) as connection:
                 connection.executescript(
-                    f"BEGIN; {_SCHEMAS[self.command]} PRAGMA user_version = {SCHEMA_VERSION};"
+                    f"BEGIN; {schema.FIRST[self.command]} PRAGMA user_version = 1;"
                     f"CREATE TABLE link AS SELECT '{secrets.token_urlsafe(24)}' AS token; COMMIT;"
                 )
 
@@ -76,8 +62,11 @@ class Database:
         try:
             with closing(sqlite3.connect(self.path, timeout=30)) as connection, connection:
                 connection.row_factory = sqlite3.Row
-                if (version := connection.execute("PRAGMA user_version").fetchone()[0]) != SCHEMA_VERSION:
-                    raise TellframeError(f"{self.path} has schema {version}; this tellframe reads {SCHEMA_VERSION}.")
+                connection.create_function("folded", 1, folded, deterministic=True)
+                if not 1 <= (found := schema.version(connection)) <= schema.VERSION:
+                    raise TellframeError(f"{self.path} has schema {found}; this tellframe reads 1 to {schema.VERSION}.")
+                if found < schema.VERSION:
+                    schema.upgrade(connection, self.command)
                 if lock:
                     connection.execute("BEGIN IMMEDIATE")
                 yield connection
@@ -85,5 +74,6 @@ class Database:
             raise TellframeError(f"{self.path} cannot be used: {error}.") from None
 
     def run(self, statement: str, *values: object) -> list[sqlite3.Row]:
+        """The rows of one statement, in a transaction of its own."""
         with self.transaction() as connection:
             return connection.execute(statement, values).fetchall()

@@ -5,20 +5,18 @@ from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
-import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from tellframe.datamodules.errors import TellframeError
+from tellframe.lab.briefing import Briefing
 from tellframe.lab.database import Database
-from tellframe.lab.server import describe
 
 Condition = Literal["unaided", "badge", "caricature"]
 
 
-class Design(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class Design(Briefing):
+    """A study file: what participants read, and how their trials are made."""
 
-    format: Literal[1] = 1
     title: str = "Real or fake?"
     seed: int = Field(0, ge=0)
     task: Literal["single", "pairs"] = "single"
@@ -41,10 +39,12 @@ class Design(BaseModel):
 
     @property
     def needs_detector(self) -> bool:
+        """Whether any aid depends on a checkpoint's verdicts or maps."""
         return "caricature" in self.conditions or ("badge" in self.conditions and self.aid_on == "flagged")
 
     @property
     def each(self) -> int:
+        """How many videos of each class one participant judges."""
         return self.per_person or self.videos_per_class
 
     @model_validator(mode="after")
@@ -61,17 +61,15 @@ class Design(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            design = cls.model_validate(yaml.safe_load(path.read_bytes()) or {})
-        except yaml.YAMLError as error:
-            raise TellframeError(f"{path} is not YAML: {error}") from None
-        except ValidationError as error:
-            raise TellframeError(f"{path}: {describe(error)}. `tellframe study example` shows each setting.") from None
+        """From a YAML file, with `checkpoint` taken relative to it."""
+        design = super().read(path)
         design.checkpoint = design.checkpoint and path.parent / design.checkpoint.expanduser()
         return design
 
 
 class Stimulus(BaseModel):
+    """A video, and the names of the clips made from it."""
+
     video: str
     label: int
     kind: Literal["test", "check", "probe"] = "test"
@@ -80,21 +78,27 @@ class Stimulus(BaseModel):
 
 
 class Study(BaseModel):
+    """All that `prepare` fixes. The database holds it as JSON."""
+
     design: Design
     stimuli: list[Stimulus]
     generated: bool  # whether the faces are drawn ones
 
     @classmethod
     def load(cls, database: Database) -> Self:
+        """The study that was last prepared to the end in this folder."""
         if not (rows := database.run("SELECT json FROM study")):
             raise TellframeError(f"{database.folder} holds no finished study. Run `tellframe study prepare`.")
         return cls.model_validate_json(rows[0][0])
 
     def of(self, kind: str, label: int) -> list[Stimulus]:
+        """The reals (0) or fakes (1) of one kind, in their seeded order."""
         return [stimulus for stimulus in self.stimuli if (stimulus.kind, stimulus.label) == (kind, label)]
 
 
 class Trial(NamedTuple):
+    """One video, or a pair, and the right answer to it."""
+
     shown: list[Stimulus]  # from left to right
     condition: str
     duration_ms: int

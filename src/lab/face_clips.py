@@ -29,6 +29,7 @@ class FaceClip(NamedTuple):
 
     @property
     def times_s(self) -> np.ndarray:
+        """(len(rows),) from the clip's first frame."""
         return self.track.times_s[self.rows] - self.track.times_s[self.rows[0]]
 
 
@@ -38,10 +39,12 @@ def open_data(settings: Sequence[str]) -> VideoDataModule:
 
 
 def videos_of(data: VideoDataModule, split: str) -> list[Video]:
+    """Those of a split, or of "all", whose files are there."""
     return [video for video in (data.listed if split == "all" else data.splits[split]) if video.present]
 
 
 def find_face_clips(data: VideoDataModule, videos: list[Video]) -> Iterator[FaceClip]:
+    """One for each video, storing its faces if need be. A video with none is logged and left out."""
     for video, stored in zip(videos, data.fill_store(videos, training=True), strict=True):
         entry = stored.entry
         found = [

@@ -1,22 +1,23 @@
-"""The web server under both pages: who may connect, and what a post may hold."""
+"""The web server under tellframe's pages: who may connect, and what a post may hold."""
 
 import hashlib
 import ipaddress
 import logging
 import secrets
 from contextlib import suppress
-from typing import Annotated, Any, Self
+from datetime import timedelta
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import waitress.server
-from flask import Flask, Response, abort, render_template, request
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from flask import Flask, Response, abort, request
+from pydantic import BaseModel, ConfigDict, ValidationError
 from werkzeug.exceptions import HTTPException
 
 from tellframe.datamodules.errors import TellframeError
-from tellframe.lab.database import Database
 
 MAX_POST_BYTES = 100_000  # the longest stroke takes a fifth of it
+_COOKIE_LIFE = timedelta(days=90)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; media-src 'self' blob:; img-src data:; frame-ancestors 'none'",
     "Cache-Control": "no-store",
@@ -28,12 +29,13 @@ log = logging.getLogger(__name__)
 
 
 class Post(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+    """A request's JSON body. Subclasses name its fields, and no others are taken."""
 
-    person: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
     @classmethod
     def read(cls) -> Self:
+        """From the current request, which is refused with the reason if it does not fit."""
         if not request.is_json:  # another site's form cannot send this type
             abort(415, "A post must be application/json.")
         if (request.content_length or 0) > MAX_POST_BYTES:
@@ -42,24 +44,29 @@ class Post(BaseModel):
 
 
 def describe(error: ValidationError) -> str:
+    """The first three faults on one line, each after the name of its field."""
     return "; ".join(": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors()[:3])
 
 
 def is_loopback(host: str) -> bool:
+    """Whether only this machine can reach that name or address."""
     with suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host == "localhost"
 
 
-def link_token(database: Database, host: str, always: bool = False) -> str | None:
+def link_token(secret: str, host: str, always: bool = False) -> str | None:
     """The token that a server on `host` requires."""
-    return database.token if always or not is_loopback(host) else None
+    return secret if always or not is_loopback(host) else None
 
 
-def new_app(database: Database, token: str | None, **fields: object) -> Flask:
-    app = Flask(__name__)
-    # Names this folder's cookie and unsent posts in a browser, which may meet other folders at the same address.
-    site = f"tellframe-{hashlib.sha256(database.token.encode()).hexdigest()[:8]}"
+def new_app(package: str, secret: str, token: str | None) -> Flask:
+    """An app with `package`'s templates and static files, which admits only holders of `token`, or else localhost.
+
+    Templates get `site`, a name made from `secret`, for what a browser stores: it may meet other apps at this address.
+    """
+    app, site = Flask(package), f"tellframe-{hashlib.sha256(secret.encode()).hexdigest()[:8]}"
+    app.jinja_env.globals["site"] = site
 
     def is_token(given: str) -> bool:
         return bool(token and secrets.compare_digest(given.encode(), token.encode()))
@@ -76,7 +83,7 @@ def new_app(database: Database, token: str | None, **fields: object) -> Flask:
     def finish(response: Response) -> Response:
         response.headers.update(_HEADERS)
         if token and is_token(request.args.get("token", "")):
-            response.set_cookie(site, token, httponly=True, samesite="Lax")
+            response.set_cookie(site, token, _COOKIE_LIFE, secure=request.is_secure, httponly=True, samesite="Lax")
         return response
 
     @app.errorhandler(HTTPException)
@@ -90,28 +97,30 @@ def new_app(database: Database, token: str | None, **fields: object) -> Flask:
     @app.errorhandler(TellframeError)
     def unsaved(error: TellframeError) -> Response:
         log.error(error)
-        return Response("The server cannot use its database.", 503, mimetype="text/plain")
-
-    @app.get("/")
-    def index() -> str:
-        person = request.args.get("person", "").strip()
-        return render_template(f"{database.command}.html", site=site, person=person, **fields)
+        return Response("The server cannot use its files.", 503, mimetype="text/plain")
 
     return app
 
 
 def serve(app: Flask, host: str, port: int, token: str | None) -> None:
+    """Print the link, and answer requests until Ctrl+C. Port 0 takes a free one."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
     try:
         if not 0 <= port < 2**16:
             raise ValueError("ports go from 0 to 65535")
         server: Any = waitress.server.create_server(
-            app, host=host, port=port, max_request_body_size=20 * MAX_POST_BYTES
+            app,
+            host=host,
+            port=port,
+            max_request_body_size=20 * MAX_POST_BYTES,
+            # Anyone may say that they came by HTTPS: it only keeps their own cookie off plain HTTP.
+            trusted_proxy="*",
+            trusted_proxy_headers="x-forwarded-proto",
         )
     except (OSError, ValueError) as error:
         raise TellframeError(f"Cannot listen on {host}, port {port}: {error}. Set --host or --port.") from None
     # A name with several addresses gets a server of another class.
     port = server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
     link = f"http://{f'[{host}]' if ':' in host else host}:{port}/" + (f"?token={token}" if token else "")
-    print(f"Open {link}\nCtrl+C stops the server. All that people enter is saved at once.", flush=True)
+    print(f"Open {link}\nCtrl+C stops the server.", flush=True)
     server.run()

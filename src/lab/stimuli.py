@@ -128,13 +128,15 @@ def _pad(files: list[Path]) -> None:
 
 
 def _check_unused(database: Database, connection: Connection) -> None:
-    if connection.execute("SELECT 1 FROM people").fetchone():
+    if connection.execute("SELECT 1 FROM trials").fetchone():
         raise TellframeError(
             f"People have taken part in {database.folder}, so it stays as it is. Prepare a new folder."
         )
 
 
 def prepare(database: Database, design: Design, data: VideoDataModule) -> Study:
+    """Choose the videos and write their clips. It replaces the folder's study, unless someone has started that."""
+
     def save(crops: list[np.ndarray]) -> str:
         name = secrets.token_hex(12)
         write_clip(database.clip_file(name), crops, design.size, design.fps)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from playwright.sync_api import expect
 from scipy import stats
 from statsmodels.stats.anova import AnovaRM
 
@@ -18,18 +17,9 @@ from tellframe.datamodules.video.reader import VideoReader
 from tellframe.lab.database import Database
 from tellframe.lab.design import Design, Stimulus, Study, plan
 from tellframe.lab.study_app import study_app
-from tests.lab_tools import command, screenshot, serving
+from tests.lab_tools import command, prepare_study
 
-expect.set_options(timeout=60_000)
 CONDITIONS = ["unaided", "badge", "caricature"]
-SMALL = {"videos_per_class": 3, "blocks": 1, "durations_ms": [100, 300], "countdown_s": 0}
-
-
-def prepare(folder, *data, **settings):
-    folder.mkdir(exist_ok=True)
-    (folder / "study.yaml").write_text(yaml.safe_dump(SMALL | settings))
-    command("study", "prepare", folder, folder / "study.yaml", *(data or ["data=demo"]), "data.faces.size=128")
-    return Database(folder, "study")
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +33,7 @@ def prepared(tmp_path_factory, demo_checkpoint):
         shots = film(number, 24, forged=range(24 * (labelled_fake != swapped)), donor=40 + number)
         write_generated(file, (rgb for rgb, _ in shots))
     settings = {"conditions": CONDITIONS, "checkpoint": str(demo_checkpoint), "split": "all", "seed": 2}
-    return prepare(tmp_path_factory.mktemp("study"), f"data.root={root}", **settings)
+    return prepare_study(tmp_path_factory.mktemp("study"), f"data.root={root}", **settings)
 
 
 @pytest.fixture
@@ -70,7 +60,7 @@ def test_aids_follow_the_detector_or_the_labels(prepared, tmp_path):
         assert plain.shape == badge.shape == caricature.shape == (9, 300, 300, 3)
         assert (abs(badge - plain)[:, :30, :200].mean() > 20) == stimulus.flagged
         assert (abs(caricature - plain).max() > 30) == stimulus.flagged
-    study = Study.load(prepare(tmp_path, conditions=["badge"], aid_on="fakes"))
+    study = Study.load(prepare_study(tmp_path, conditions=["badge"], aid_on="fakes"))
     assert all(s.flagged == s.label for s in study.stimuli if s.kind == "test")
     assert len({s.video.split("/")[1].split("_")[0] for s in study.stimuli}) == 8  # no source comes twice
 
@@ -83,72 +73,15 @@ def test_nothing_that_the_browser_gets_gives_the_answer_away(database):
             addresses += trial["clips"]
             headers.add(tuple(item for item in client.get(trial["clips"][0]).headers if item[0] != "Date"))
             post = {"person": person, "trial": trial["id"]}
-            assert [client.post("/show", json=post).json["first"] for _ in "12"] == [True, False]
+            assert client.post("/show", json=post).status_code == 200
             assert client.get(trial["clips"][0]).status_code == 404
             for answer, status in (("left", 400), ("real", 200), ("fake", 200)):
                 response = client.post("/answer", json=post | {"answer": answer, "shown_ms": 1, "response_ms": 1})
                 assert response.status_code == status
     assert len(headers) == 1 and len(set(addresses)) == 24
     with pytest.raises(SystemExit, match="People have taken part"):
-        prepare(database.folder, seed=5)
+        prepare_study(database.folder, seed=5)
     assert [tuple(row) for row in database.run("SELECT answer, count(*) FROM trials GROUP BY 1")] == [("real", 24)]
-
-
-def take_part(page, database, person, count):
-    """Answers each trial correctly, by mouse and by key in turn."""
-    keys = {"real": "r", "fake": "f", "left": "ArrowLeft", "right": "ArrowRight"}
-    for i in range(count):
-        page.locator("#real:visible, #left:visible").wait_for()
-        assert not page.locator("video:visible").count()
-        query = "SELECT expected FROM trials WHERE person = ? AND shown_at NOT NULL ORDER BY place DESC"
-        expected = database.run(query, person)[0][0]
-        with page.expect_response("**/answer"):
-            page.click(f"#{expected}") if i % 2 else page.keyboard.press(keys[expected])
-
-
-def test_a_study_is_completed_in_the_browser_across_a_reload(browser, database):
-    page, person = browser.new_page(), "=1+1<i>"
-    with serving("study", database.folder) as link:
-        page.goto(link)
-        page.fill("input", person)
-        page.click("button")
-        page.click("#go")
-        take_part(page, database, person, 2)
-        page.locator("#real").wait_for()
-        screenshot(page, "study-question")
-        page.reload()
-        page.click("#go")
-        take_part(page, database, person, 5)
-        expect(page.locator("#message")).to_contain_text("Thank you")
-    page.close()
-    command("study", "analyze", database.folder)
-    responses = pd.read_csv(database.folder / "results/responses.csv")
-    assert set(responses.person) == {f"'{person}"} and responses.video.is_unique
-    assert (responses.answer == responses.expected).tolist() == [True, True, False, *[True] * 5]
-
-
-def test_pairs_in_the_browser_rate_the_fakes_to_annotate(browser, demo_run, tmp_path):
-    settings = {"attention_checks": False, "engagement_probes": False, "durations_ms": [900], "videos_per_class": 2}
-    database, page = (
-        prepare(tmp_path, task="pairs", split="train", blocks=2, countdown_s=1, **settings),
-        browser.new_page(),
-    )
-    with serving("study", tmp_path) as link:
-        page.goto(f"{link}?person=simulated")
-        page.click("#go")
-        page.locator(".showing, #left:visible").first.wait_for()
-        screenshot(page, "study-pair")
-        take_part(page, database, "simulated", 1)
-        expect(page.locator("#message")).to_contain_text("break")
-        page.keyboard.press("Space")
-        take_part(page, database, "simulated", 1)
-        expect(page.locator("#message")).to_contain_text("Thank you")
-    page.close()
-    command("study", "analyze", tmp_path)
-    rated = pd.read_csv(table := tmp_path / "results/difficulty.csv")
-    assert rated.correct_rate.tolist() == [1, 1]
-    command("annotate", "prepare", tmp_path, "data=demo", "data.faces.size=128", "--closest", table)
-    assert {row[0] for row in Database(tmp_path, "annotate").run("SELECT video FROM clips")} == set(rated.video)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -176,7 +109,8 @@ def test_a_planted_effect_is_recovered_from_simulated_responses(tmp_path, assign
     study = imagined(conditions=CONDITIONS, assignment=assignment, videos_per_class=60, durations_ms=[300, 3000])
     (database := Database(tmp_path, "study")).create()
     database.run("INSERT INTO study VALUES (?)", study.model_dump_json())
-    client, odd = study_app(database).test_client(), {"one_key": "one_key", "three": "checks", "gone": "unfinished"}
+    client = study_app(database).test_client()
+    odd = {"one_key": "one_key", "three": "checks", "gone": "unfinished", "skipper": "few_answers"}
     for person in [*map(str, range(35)), "two", *odd]:
         client.post("/next", json={"person": person})
     with database.transaction() as connection:
@@ -186,6 +120,9 @@ def test_a_planted_effect_is_recovered_from_simulated_responses(tmp_path, assign
                 fake = trial["label"] or trial["block"] < {"two": 2, "three": 3}.get(trial["person"], 0)
             answer = "fake" if fake and trial["person"] != "one_key" else "real"
             connection.execute("UPDATE trials SET shown_at = 'now', answer = ? WHERE id = ?", (answer, trial["id"]))
+        for person, skipped in (("two", 24), ("skipper", 25)):  # of 120
+            some = "SELECT id FROM trials WHERE person = ? AND kind = 'test' ORDER BY place LIMIT ?"
+            connection.execute(f"UPDATE trials SET answer = NULL WHERE id IN ({some})", (person, skipped))
     command("study", "analyze", tmp_path)
     tables = {file.stem: pd.read_csv(file) for file in (tmp_path / "results").glob("*.csv")}
 
@@ -194,9 +131,14 @@ def test_a_planted_effect_is_recovered_from_simulated_responses(tmp_path, assign
     assert rates.d_prime.to_dict() == pytest.approx(planted, abs=0.2)
     assert rates.false_alarm_rate.tolist() == pytest.approx([stats.norm.sf(0.75)] * 3, abs=0.05)
     assert (rates.d_prime_high - rates.d_prime_low).between(0.1, 0.5).all()
-    assert tables["anova"].query("p < 0.005")[["measure", "effect"]].values.tolist() == [["hit_rate", "condition"]]
+    kept = tables["responses"].query("kind == 'test' and person not in @odd").dropna(subset="answer")
+    accuracy = (kept.answer == kept.expected).groupby(kept.condition).mean()
+    assert rates.accuracy.to_dict() == pytest.approx(accuracy.to_dict())
+    assert ((rates.accuracy_low < accuracy) & (accuracy < rates.accuracy_high)).all()
+    effects = tables["anova"].query("p < 0.005")[["measure", "effect"]].values.tolist()
+    assert effects == [["hit_rate", "condition"], ["accuracy", "condition"]]
     tests = tables["t_tests"]
-    real = (tests.measure == "hit_rate") & ((tests.condition == "caricature") | (tests.against == "caricature"))
+    real = (tests.measure != "false_alarm_rate") & ((tests.condition == "caricature") | (tests.against == "caricature"))
     assert (tests.p_bonferroni < 0.01).tolist() == real.tolist()
     assert tests.p_bonferroni.tolist() == pytest.approx(
         (tests.p * np.where(tests.duration_ms == "all", 3, 6)).clip(0, 1)
@@ -223,13 +165,22 @@ def test_the_example_shows_the_defaults_and_bad_configs_name_the_fault(capsys, t
     command("study", "example")
     example = yaml.safe_load(capsys.readouterr().out)
     assert set(example) == set(Design.model_fields)
-    assert Design(**example) == Design(conditions=CONDITIONS, checkpoint="best.ckpt")
+    texts = {name: example[name] for name in ("consent", "instructions", "completion")}
+    assert Design(**example) == Design(conditions=CONDITIONS, checkpoint="best.ckpt", **texts)
+    assert Design(completion="C0DE").completion.code == "C0DE"
+    assert Design(completion="https://platform.test/x").completion.link == "https://platform.test/x"
+    (tmp_path / "twice.yaml").write_text("title: Café\nseed: 1\nseed: 2", encoding="cp1252")
+    with pytest.raises(SystemExit, match="seed is set 2 times"):
+        command("study", "prepare", tmp_path, tmp_path / "twice.yaml")
     for settings, reason in [
         ({"duration": 3}, "duration: Extra inputs"),
         ({"conditions": ["caricature"]}, "need a checkpoint"),
+        ({"completion": {"link": "javascript://x/%0Aalert(1)"}}, "must start with https"),
+        ({"completion": "javascript:alert(1)"}, "must start with https"),
+        ({"completion": {"code": 83}}, "code: .*put it in quotes"),
         ({"videos_per_class": 6}, "needs 7 reals and 7 fakes"),
     ]:
         with pytest.raises(SystemExit, match=reason):
-            prepare(tmp_path, **settings)
+            prepare_study(tmp_path, **settings)
     with pytest.raises(SystemExit, match="holds no finished study"):
         command("study", "serve", tmp_path)

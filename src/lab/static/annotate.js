@@ -1,14 +1,20 @@
-import { $, flush, load, post, save, say } from "./lab.js";
+// The painting page: which clip is open, what its controls do, and what it shows.
+import { Brush } from "./brush.js";
+import { $, announceSaves, flush, load, post, report, save } from "./lab.js";
+import { belongsToControl, choose, conclude, enter, notify, showTask } from "./notices.js";
+import { BRUSH, COLOUR, drawPaint } from "./paint.js";
 
-const SIGMA = 20 / 360, SIGMA_FRAMES = 6; // as in the exported maps
-const SPACING = 0.01; // of a stroke's points, so that its weight does not depend on the mouse's speed
-const MAX_POINTS = 1000;
-const video = $("video"), easel = $("#paint");
-const clips = await post("clips");
-let index, clip, strokes = [], stroke = null, pointer = null, unsaved = 0;
+const LABELS = { "": "", started: ": started", done: ": done", nothing: ": saw nothing" };
+const video = $("video");
+const undone = {}; // by clip, the strokes that Redo brings back
+let clips = [], strokes = [];
+let clip = null; // null while none is on the screen
+let wanted = null, opening = false;
 
-const frame = () => Math.min(clip.length - 1, Math.floor(video.currentTime * clip.fps));
 const clamp = (value, high) => Math.max(0, Math.min(high, value));
+const frame = () => Math.min(clip.length - 1, Math.floor(video.currentTime * clip.fps));
+const place = () => clips.findIndex((one) => one.id === wanted);
+const isFinished = (one) => one.state === "done" || one.state === "nothing";
 
 // Seeking to the middle of a frame makes the one on the screen the one that is saved.
 function seek(number) {
@@ -16,129 +22,177 @@ function seek(number) {
   video.currentTime = (clamp(number, clip.length - 1) + 0.5) / clip.fps;
 }
 
-async function open(number) {
-  index = clamp(number, clips.length - 1);
-  clip = null;
-  history.replaceState(null, "", `#${index + 1}`);
-  await flush();
-  [strokes] = await Promise.all([post("strokes", { clip: clips[index].id }), load(video, `clip/${clips[index].id}`)]);
-  clip = clips[index];
-  $("#frame").max = clip.length - 1;
-  seek(0);
+// With null, the server picks the next unfinished clip. If more are asked for meanwhile, the last one counts.
+async function open(id) {
+  [wanted, clip] = [id, null];
+  video.pause();
+  $("#blank").textContent = "Loading…";
+  showControls();
+  if (opening) return;
+  opening = true;
+  try {
+    let view;
+    do {
+      await flush();
+      view = await post("open", { clip: (id = wanted) });
+      clips = view.clips;
+      if (view.clip) await load(video, `clip/${view.clip}`);
+    } while (id !== wanted);
+    if (!view.clip) return void sayGoodbye(view.completion);
+    [wanted, strokes] = [view.clip, view.strokes];
+    clip = clips[place()];
+    $("#frame").max = clip.length - 1;
+    seek(0);
+  } catch (error) {
+    $("#blank").textContent = error.message;
+  } finally {
+    if (clip) $("#blank").textContent = "";
+    opening = false;
+    showControls();
+  }
 }
 
-async function keep(path, body) {
-  say("Saving…");
-  unsaved++;
-  await save(path, body).finally(() => unsaved--);
-  if (!unsaved) say("Saved");
+async function sayGoodbye(completion) {
+  conclude("You have finished every clip, and all is saved.", completion);
+  await choose("review");
+  showTask();
+  open(clips[0].id);
 }
 
-function drawStrokes(canvas, opacity, backdrop) {
+function change(path, fields) {
+  clip.state = strokes.length ? "started" : "";
+  save(path, fields);
+  showControls();
+}
+
+function move(from, to, path) {
+  to.push(from.pop());
+  change(path, { id: to.at(-1).id });
+}
+
+function finish(state) {
+  clip.state = state;
+  save("finish", { clip: clip.id, nothing: state === "nothing" });
+  open(null);
+}
+
+const redoable = () => (undone[clip.id] ??= []);
+const brush = new Brush($("#paint"), {
+  begin() {
+    if (!clip) return null;
+    seek(frame());
+    document.activeElement.blur();
+    return { clip: clip.id, frame: frame(), brush: +$("#brush").value };
+  },
+  keep(stroke) {
+    strokes.push(stroke);
+    undone[clip.id] = [];
+    change("stroke", stroke);
+  },
+  redraw,
+});
+
+// By the id of their button. Only those that `repeat` go on while their key is held.
+const actions = {
+  play: { key: " ", run: () => (video.paused ? video.play().catch(() => {}) : seek(frame())) }, // a quick pause rejects play()
+  back: { key: "arrowleft", repeat: true, run: () => seek(frame() - 1) },
+  forward: { key: "arrowright", repeat: true, run: () => seek(frame() + 1) },
+  smaller: { key: "[", repeat: true, run: () => $("#brush").stepDown() },
+  larger: { key: "]", repeat: true, run: () => $("#brush").stepUp() },
+  undo: { key: "z", when: () => clip && strokes.length, run: () => move(strokes, redoable(), "undo") },
+  redo: { key: "y", when: () => clip && redoable().length, run: () => move(redoable(), strokes, "redo") },
+  done: { key: "d", when: () => clip && strokes.length, run: () => finish("done") },
+  nothing: { key: "x", when: () => clip && !strokes.length, run: () => finish("nothing") },
+  previous: { key: "p", when: () => place() > 0, run: () => open(clips[place() - 1].id) },
+  next: { key: "n", when: () => (wanted || !opening) && clips[place() + 1], run: () => open(clips[place() + 1].id) },
+};
+const allowed = (action) => Boolean(action.when ? action.when() : clip);
+
+function act(action) {
+  if (brush.busy || !allowed(action)) return;
+  report(null);
+  action.run();
+  redraw();
+}
+
+function showControls() {
+  $("#studio").classList.toggle("ready", clip !== null);
+  for (const button of document.querySelectorAll("#controls button")) button.ariaDisabled = !allowed(actions[button.id]);
+  $("#jump").replaceChildren(...clips.map((one, i) => new Option(`Clip ${i + 1}${LABELS[one.state]}`, one.id)));
+  $("#jump").value = wanted;
+  $("#progress").textContent = `${clips.filter(isFinished).length} of ${clips.length} clips finished`;
+  draw();
+}
+
+function unitPen(canvas) {
   const pen = canvas.getContext("2d");
   pen.reset();
   pen.scale(canvas.width, canvas.height);
-  if (backdrop) pen.drawImage(backdrop, 0, 0, 1, 1);
-  Object.assign(pen, { strokeStyle: "#00e5ff", lineCap: "round", lineJoin: "round" });
-  for (const one of strokes) {
-    Object.assign(pen, { globalAlpha: opacity(one), lineWidth: 2 * SIGMA * one.brush });
-    pen.beginPath();
-    pen.moveTo(one.points[0][0] - 1e-4, one.points[0][1]); // a line of no length is not drawn
-    one.points.forEach((point) => pen.lineTo(...point));
-    pen.stroke();
-  }
+  pen.strokeStyle = pen.fillStyle = `rgb(${COLOUR})`;
   return pen;
 }
 
 function draw() {
-  if (!clip) return;
-  const now = frame();
-  drawStrokes($("#overview"), () => 0.4, video);
-  const pen = drawStrokes(easel, (one) => 0.35 * Math.exp(-0.5 * ((one.frame - now) / SIGMA_FRAMES) ** 2));
-  if (pointer) {
-    Object.assign(pen, { globalAlpha: 1, lineWidth: 0.003 });
-    pen.beginPath();
-    pen.arc(...pointer, SIGMA * $("#brush").value, 0, 2 * Math.PI);
-    pen.stroke();
+  if (!clip) return void ($("#place").textContent = "");
+  const now = frame(), shown = brush.stroke ? [...strokes, brush.stroke] : strokes;
+  const [easel, overview, timeline] = ["#paint", "#overview", "#timeline"].map((name) => unitPen($(name)));
+  drawPaint(easel, shown, now);
+  if (brush.hover) {
+    easel.lineWidth = 0.003;
+    easel.arc(...brush.hover, BRUSH.sigma * $("#brush").value, 0, 2 * Math.PI);
+    easel.stroke();
   }
-  const line = $("#timeline").getContext("2d");
-  const tick = (at, top) => line.fillRect((254 * at) / (clip.length - 1), top, 2, 20);
-  line.reset();
-  line.fillStyle = "#fff";
-  tick(now, 0);
-  line.fillStyle = "#00e5ff";
-  strokes.forEach((one) => tick(one.frame, 8));
+  overview.drawImage(video, 0, 0, 1, 1);
+  drawPaint(overview, shown);
+  for (const one of shown) timeline.fillRect((0.992 * one.frame) / (clip.length - 1), 0, 0.008, 1);
   $("#frame").value = now;
-  $("#place").textContent = `Clip ${index + 1} of ${clips.length}, frame ${now + 1}, strokes: ${strokes.length}`;
-  if (!video.paused) requestAnimationFrame(draw);
+  $("#place").textContent = `Frame ${now + 1} of ${clip.length}, strokes: ${strokes.length}`;
 }
 
-// A playing video draws itself.
-const redraw = () => video.paused && draw();
-
-function locate(event) {
-  const box = easel.getBoundingClientRect();
-  return [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height].map((v) => clamp(v, 1));
+let scheduled = false;
+function redraw() {
+  if (scheduled) return;
+  scheduled = true;
+  requestAnimationFrame(() => {
+    scheduled = false;
+    draw();
+    if (!video.paused) redraw();
+  });
 }
 
-function begin(point) {
-  const id = crypto.getRandomValues(new Uint32Array(4)).join("");
-  strokes.push((stroke = { id, clip: clip.id, frame: frame(), brush: +$("#brush").value, points: [point] }));
+video.onplay = video.onseeked = redraw;
+$("#frame").oninput = (event) => clip && !brush.busy && seek(+event.target.value);
+$("#jump").onchange = (event) => (brush.busy ? showControls() : (report(null), open(event.target.value)));
+
+// A control keeps the focus, and with it its own keys, only for someone who came to it by keyboard.
+let byPointer = false;
+addEventListener("pointerdown", () => (byPointer = true));
+$("#studio").onchange = (event) => byPointer && event.target.blur();
+for (const button of document.querySelectorAll("#controls button")) {
+  button.onclick = (event) => {
+    if (event.detail) button.blur();
+    if (event.detail < 2 || button.id !== "nothing") act(actions[button.id]); // or a double click would finish two clips
+  };
 }
 
-function end() {
-  if (stroke) keep("stroke", stroke);
-  stroke = null;
+function keyOf(event) {
+  const key = event.key.toLowerCase();
+  if (event.ctrlKey && event.altKey) return key; // AltGr, which many layouts need for the brackets
+  if (event.ctrlKey || event.metaKey ? !"zy".includes(key) : event.altKey && !"[]".includes(key)) return null;
+  return key === "z" && event.shiftKey ? "y" : key;
 }
 
-easel.onpointerdown = (event) => {
-  if (!clip || event.button || stroke) return;
-  seek(frame());
-  easel.setPointerCapture(event.pointerId);
-  begin(locate(event));
-  redraw();
-};
-easel.onpointermove = (event) => {
-  pointer = locate(event);
-  while (stroke) {
-    const last = stroke.points.at(-1), distance = Math.hypot(pointer[0] - last[0], pointer[1] - last[1]);
-    if (distance < SPACING) break;
-    const point = last.map((value, axis) => +(value + ((pointer[axis] - value) * SPACING) / distance).toFixed(4));
-    if (stroke.points.length < MAX_POINTS) stroke.points.push(point);
-    else end(), begin(point);
-  }
-  redraw();
-};
-easel.onpointerup = easel.onpointercancel = window.onpagehide = end;
-easel.onpointerleave = () => ((pointer = null), redraw());
-video.onplay = draw;
-video.onseeked = redraw;
-$("#frame").oninput = (event) => clip && seek(+event.target.value);
-
-const actions = {
-  play: () => (video.paused ? video.play().catch(() => {}) : seek(frame())), // a quick pause rejects play()
-  back: () => seek(frame() - 1),
-  forward: () => seek(frame() + 1),
-  smaller: () => $("#brush").stepDown(),
-  larger: () => $("#brush").stepUp(),
-  undo: () => strokes.length && keep("undo", { id: strokes.pop().id }),
-  previous: () => open(index - 1),
-  next: () => (index + 1 < clips.length ? open(index + 1) : say("That was the last clip. Thank you!")),
-};
-const keys = { " ": "play", arrowleft: "back", arrowright: "forward", "[": "smaller", "]": "larger", z: "undo", p: "previous", n: "next" };
-
-function act(name) {
-  if (!clip || stroke) return;
-  actions[name]();
-  redraw();
-}
-
-// A button that kept the focus would take the space bar too.
-document.querySelectorAll("button").forEach((button) => (button.onclick = () => (button.blur(), act(button.id))));
 onkeydown = (event) => {
-  const name = keys[event.key.toLowerCase()];
-  if (!name || ((event.ctrlKey || event.metaKey) && name !== "undo")) return;
+  byPointer = false;
+  if (event.repeat && event.key === "Enter") event.preventDefault(); // held on a button, it would press it again
+  const action = Object.values(actions).find(({ key }) => key === keyOf(event));
+  if (!action || $("main").hidden || belongsToControl(event)) return;
   event.preventDefault();
-  act(name);
+  if (action.repeat || !event.repeat) act(action);
 };
-await open((parseInt(location.hash.slice(1)) || 1) - 1);
+
+const instructions = await enter();
+if (instructions) await notify(instructions);
+showTask();
+announceSaves();
+await open(null);

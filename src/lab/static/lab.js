@@ -1,34 +1,75 @@
+// Talking to the server, through outages, and the status line that says how that is going.
 export const $ = (selector) => document.querySelector(selector);
-export const person = document.body.dataset.person;
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-export const say = (text) => ($("#status").textContent = text);
+export const network = { failures: 0 };
 
-addEventListener("unhandledrejection", (event) => say(event.reason.message));
-addEventListener("error", (event) => say(event.error.message));
+const { site, person } = document.body.dataset;
+const POST_TIMEOUT_MS = 15_000, CLIP_TIMEOUT_MS = 300_000;
+const stalled = new Set(); // the requests that are being tried again
+let fault = "", saved = "";
+
+// A post stays in the browser's storage until the server has it, and so outlives a reload while the server is down.
+// There is a box for each spelling of an ID, and any page of this site delivers them all.
+const OUTBOX = `${site} v1 `;
+const waiting = (box) => JSON.parse(localStorage.getItem(box) ?? "[]");
+const unsent = () =>
+  Object.keys(localStorage)
+    .filter((box) => box.startsWith(OUTBOX))
+    .flatMap((box) => waiting(box).map((item) => ({ box, item })));
+
+// The line is worked out afresh from the state, so that it cannot go stale.
+function showStatus() {
+  const pending = unsent().length > 0;
+  const outage = `The server does not answer. ${pending ? "Your work is not saved yet. " : ""}Keep this page open.`;
+  $("#status").textContent = stalled.size ? outage : fault || (saved && pending ? "Saving…" : saved);
+}
+
+export function report(error) {
+  fault = error?.message ?? "";
+  showStatus();
+}
+
+// From now on, say whether all is saved. A study does not, since it would draw the eye during a trial.
+export function announceSaves() {
+  saved = "All saved";
+  showStatus();
+}
+
+addEventListener("unhandledrejection", (event) => report(event.reason));
+addEventListener("error", (event) => report(event.error));
+addEventListener("storage", showStatus);
+addEventListener("beforeunload", (event) => stalled.size && unsent().length && event.preventDefault());
 
 // Waits for a server that is down or cannot save, and throws what the server refuses.
-export async function ask(path, options, read = "json") {
-  for (let waited = false; ; waited = true) {
-    const response = await fetch(path, options).catch(() => null);
-    if (response && !response.ok && response.status < 500) {
-      throw Object.assign(new Error(await response.text()), { status: response.status });
+async function ask(path, options, read, timeoutMs) {
+  const request = Symbol();
+  try {
+    for (;;) {
+      const response = await fetch(path, { ...options, signal: AbortSignal.timeout(timeoutMs) }).catch(() => null);
+      if (response && !response.ok && response.status < 500 && ![408, 429].includes(response.status)) {
+        throw Object.assign(new Error(await response.text()), { status: response.status });
+      }
+      const body = response?.ok && (await response[read]().catch(() => null));
+      if (body) return body;
+      network.failures++;
+      stalled.add(request);
+      showStatus();
+      await sleep(1000);
     }
-    const body = response?.ok && (await response[read]().catch(() => null));
-    if (body) {
-      if (waited) say("");
-      return body;
-    }
-    say("The server does not answer. Keep this page open: it will try again.");
-    await sleep(1000);
+  } finally {
+    stalled.delete(request);
+    showStatus();
   }
 }
 
-export const post = (path, body) =>
-  ask(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ person, ...body }) });
+export function post(path, fields) {
+  const options = { method: "POST", headers: { "Content-Type": "application/json" } };
+  return ask(path, { ...options, body: JSON.stringify({ person, ...fields }) }, "json", POST_TIMEOUT_MS);
+}
 
 // The whole clip is fetched first, so that the network cannot stall it.
 export async function load(video, path) {
-  const clip = await ask(path, {}, "blob");
+  const clip = await ask(path, {}, "blob", CLIP_TIMEOUT_MS);
   URL.revokeObjectURL(video.src);
   video.src = URL.createObjectURL(clip);
   await new Promise((resolve, reject) => {
@@ -37,23 +78,25 @@ export async function load(video, path) {
   });
 }
 
-// A post stays in the browser's storage until the server has it, and so outlives a reload while the server is down.
-const OUTBOX = `${document.body.dataset.site} v1 ${person}`;
-const waiting = () => JSON.parse(localStorage.getItem(OUTBOX) ?? "[]");
-let sending = Promise.resolve();
-
 async function drain() {
-  for (let next; (next = waiting()[0]); ) {
-    const refusal = await post(...JSON.parse(next)).then(() => null, (error) => error);
-    if (refusal?.status === 403) throw refusal; // the right link will still deliver it
-    localStorage.setItem(OUTBOX, JSON.stringify(waiting().filter((other) => other !== next)));
-    if (refusal) throw new Error(`Not saved: ${refusal.message}`);
+  for (let next; (next = unsent()[0]); showStatus()) {
+    const [path, fields] = JSON.parse(next.item), owner = next.box.slice(OUTBOX.length);
+    const refusal = await post(path, { ...fields, person: owner }).then(() => null, (error) => error);
+    // Any other refusal is about the link or a proxy, not this post, which can still be delivered.
+    if (refusal && ![400, 409, 410, 413].includes(refusal.status)) throw new Error(`Not saved yet: ${refusal.message}`);
+    const rest = waiting(next.box).filter((item, place) => place > 0 || item !== next.item);
+    if (rest.length) localStorage.setItem(next.box, JSON.stringify(rest));
+    else localStorage.removeItem(next.box);
+    if (refusal && owner === person) report(new Error(`Not saved: ${refusal.message}`));
   }
 }
 
+let sending = Promise.resolve();
 export const flush = () => (sending = sending.then(drain, drain));
 
-export function save(path, body) {
-  localStorage.setItem(OUTBOX, JSON.stringify([...waiting(), JSON.stringify([path, body])]));
+export function save(path, fields) {
+  const box = OUTBOX + person;
+  localStorage.setItem(box, JSON.stringify([...waiting(box), JSON.stringify([path, fields])]));
+  report(null);
   return flush();
 }
