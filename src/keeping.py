@@ -23,10 +23,12 @@ def _agree(moves: _Moves) -> bool:
     return all(filecmp.cmp(new, old, shallow=False) for new, old in texts)
 
 
-def _settle(stem: Path, moves_to: Callable[[Path], _Moves], fits: Callable[[Path, _Moves], bool]) -> Path:
+def _settle(
+    stem: Path, lock_in: Path, moves_to: Callable[[Path], _Moves], fits: Callable[[Path, _Moves], bool]
+) -> Path:
     """Copy the files to the first of `stem`, `stem-2` and so on that `fits`."""
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(stem.parent / ".tellframe.lock"):
+    lock_in.mkdir(parents=True, exist_ok=True)
+    with FileLock(lock_in / ".tellframe.lock"):
         places = (stem.with_name(f"{stem.name}-{number}") if number > 1 else stem for number in itertools.count(1))
         place = next(place for place in places if fits(place, moves_to(place)))
         for new, old in moves_to(place).items():
@@ -53,6 +55,7 @@ def save_results(
         write(new := scratch / "results")
         return _settle(
             stem,
+            stem.parent,
             lambda place: {file: place.with_name(place.name + file.suffix) for file in sorted(scratch.iterdir())},
             lambda place, moves: _agree(moves) or completes(new, place),
         )
@@ -83,4 +86,4 @@ def save_folder(folder: Path, write: Callable[[Path], object]) -> Path:
             return not place.is_file() and present <= set(moves.values()) and _agree(moves)
 
         named = folder.resolve() if folder.name in ("", "..") else folder
-        return _settle(named, lambda place: {file: place / file.relative_to(scratch) for file in files}, fits)
+        return _settle(named, named, lambda place: {file: place / file.relative_to(scratch) for file in files}, fits)
