@@ -24,6 +24,7 @@ _LEVEL_RATIO = 0.66
 _MAX_CANDIDATES = 256
 _THRESHOLD = 0.7
 _WELL_LIT = 80  # mean grey level
+_BLACK = 3  # the highest grey level of a black bar, after compression
 _TILTS = (0, -20, 20)  # degrees
 _MIRRORED_MARKS = [1, 0, 2, 4, 3]
 
@@ -54,9 +55,15 @@ def _pixels(images: np.ndarray) -> torch.Tensor:
     return (torch.from_numpy(images).permute(0, 3, 1, 2) - 127.5) / 128  # (N, 3, H, W), channels last
 
 
-def _brighten(image: np.ndarray) -> np.ndarray:
-    """MTCNN loses faces in dim light, and dark faces first."""
-    gain = _WELL_LIT / (sum(cv2.mean(image)) / 3 + 1)
+def _without_bars(image: np.ndarray) -> np.ndarray:
+    """The part inside any black bars, which would pass for dim light and have the faces brightened to white."""
+    x, y, width, height = cv2.boundingRect((cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) > _BLACK).view(np.uint8))
+    return image[y : y + height, x : x + width] if width else image
+
+
+def _brighten(image: np.ndarray, metered: np.ndarray | None = None) -> np.ndarray:
+    """MTCNN loses faces in dim light, and dark faces first. The light is measured in `metered`, or else all over."""
+    gain = _WELL_LIT / (sum(cv2.mean(image if metered is None else metered)) / 3 + 1)
     return cv2.convertScaleAbs(image, alpha=min(gain, 6)) if gain > 1 else image
 
 
@@ -87,7 +94,9 @@ def scan(frame: Frame, min_face_px: float, known: list[np.ndarray]) -> list[np.n
     """Rough boxes, each (2, 2), of the faces in a frame other than the `known` ones."""
     shrink = min_face_px / _SCAN_FACE_PX
     size = max(int(frame.width / shrink), 1), max(int(frame.height / shrink), 1)
-    image = _brighten(frame.crop(affine(shrink, shrink), size))
+    image = frame.crop(affine(shrink, shrink), size)
+    left, top = (frame.bounds[0] / shrink).astype(int)
+    image = _brighten(image, _without_bars(image[top : size[1] - top, left : size[0] - left]))
     boxes, scores = _propose(image)
     for points in known:
         new = box_iou(boxes, torch.from_numpy(points[:2].reshape(1, 4) / shrink).float())[:, 0] < 0.3

@@ -17,6 +17,7 @@ Filters = list[tuple[str, str]]  # each filter's name and arguments
 # Many progressive recordings are flagged as interlaced: idet takes the flag off frames that show no combing.
 # One picture a frame, and not one a field, keeps the frames' numbers and rate.
 _DEINTERLACE: Filters = [("idet", ""), ("yadif", "mode=send_frame:deint=interlaced")]
+_FIELD_ORDERS = (2, 3, 4, 5)  # FFmpeg's numbers for the kinds of interlacing
 
 # PyAV's FFmpeg has no zscale, which `tonemap` needs for its linear light, and the tone mapping of `scale` takes
 # seconds to start and darkens faces. So the curves are given to lutrgb, as FFmpeg expressions.
@@ -76,14 +77,24 @@ def _filtered(pictures: Iterator[av.VideoFrame], filters: Filters) -> Iterator[a
                 yield graph.vpull()
 
 
+def is_interlaced(stream: av.VideoStream) -> bool:
+    """Whether the container says so. HEVC and most lossless codecs do not flag their pictures."""
+    return stream.cctx.field_order in _FIELD_ORDERS
+
+
 def needs_filters(picture: av.VideoFrame) -> bool:
     """Whether `picture` is flagged as interlaced, as HDR or as of a wide gamut."""
     return picture.interlaced_frame or picture.color_trc in _HDR_NITS or picture.color_primaries in _TO_BT709
 
 
-def displayed[Note](decoded: Iterable[tuple[av.VideoFrame, Note]]) -> Iterator[tuple[av.VideoFrame, Note]]:
-    """One picture for each decoded one, in order, each with the note that it came with."""
-    notes, interlaced = deque[Note](), False
+def displayed[Note](
+    decoded: Iterable[tuple[av.VideoFrame, Note]], interlaced: bool = False
+) -> Iterator[tuple[av.VideoFrame, Note]]:
+    """One picture for each decoded one, in order, each with the note that it came with.
+
+    With `interlaced`, pictures are checked for combing even before one is flagged.
+    """
+    notes = deque[Note]()
 
     def kind(pair: tuple[av.VideoFrame, Note]) -> tuple:
         nonlocal interlaced

@@ -22,6 +22,7 @@ SUFFIXES = frozenset(
 )
 # What lies beside videos in bulk. FFmpeg would turn these down too, but takes far longer over each.
 _OTHER_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"\x93NUMPY", b"PK\x03\x04")
+_Y4M = b"YUV4MPEG2"  # the one format that may start as text does, with no zero byte
 _HEAD_BYTES = 1024
 _EXAMPLES = 5
 _NOT_A_VIDEO, _CLOSED = "not a video", "cannot be opened"
@@ -55,7 +56,8 @@ def _why_no_video(path: Path) -> str:
             return _CLOSED
         with path.open("rb", buffering=0) as file:
             head = file.read(_HEAD_BYTES)
-        if b"\0" not in head or head.startswith(_OTHER_SIGNATURES):  # text has no zero byte
+        is_text = b"\0" not in head and not head.startswith(_Y4M)
+        if is_text or head.startswith(_OTHER_SIGNATURES):
             return _NOT_A_VIDEO
         with open_local(path) as container:
             pictures = (packet for packet in container.demux(main_stream(container)) if packet.size)

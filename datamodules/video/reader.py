@@ -10,7 +10,7 @@ import av
 from av.container import InputContainer
 
 from tellframe.datamodules.errors import VideoError
-from tellframe.datamodules.video.display import displayed, needs_filters
+from tellframe.datamodules.video.display import displayed, is_interlaced, needs_filters
 from tellframe.datamodules.video.frame import Frame, Placement
 from tellframe.datamodules.video.shape import Screen
 from tellframe.datamodules.video.streams import Clock, choose_stream, picture_streams, stamps_may_jump, stated_length_s
@@ -99,30 +99,33 @@ class VideoReader:
         self.adjusted = False
 
     def __iter__(self) -> Iterator[Frame]:
-        for index, (picture, (time_s, placement)) in enumerate(displayed(self._placed())):
-            yield Frame(picture, index, time_s, *placement)
-
-    def _placed(self) -> Iterator[tuple[av.VideoFrame, tuple[float, Placement]]]:
-        time_s = None
         with open_local(self.path) as container:
             stream = video_stream(container)
-            if self.key_frames_only:
-                stream.cctx.skip_frame = "NONKEY"
-            self.fps, screen, clock = float(stream.guessed_rate or self.fps), Screen(stream), Clock(container)
-            self.adjusted = stream.index != picture_streams(container)[0].index
-            for picture in self._pictures(container, stream):
-                ticks = picture.best_effort_timestamp
-                stamp_s = None if ticks is None else clock(float(ticks * (stream.time_base or 0)))
-                if time_s is None:
-                    self.start_s, time_s = stamp_s or 0.0, 0.0
-                elif stamp_s is not None and stamp_s - self.start_s > time_s:
-                    time_s = stamp_s - self.start_s
-                else:
-                    time_s += 1 / self.fps
-                placement = screen.place(picture)
-                _check_limits(*placement.size, time_s)
-                self.adjusted |= screen.changed or bool(clock.shift_s) or needs_filters(picture)
-                yield picture, (time_s, placement)
+            shown = displayed(self._placed(container, stream), is_interlaced(stream))
+            for index, (picture, (time_s, placement)) in enumerate(shown):
+                yield Frame(picture, index, time_s, *placement)
+
+    def _placed(
+        self, container: InputContainer, stream: av.VideoStream
+    ) -> Iterator[tuple[av.VideoFrame, tuple[float, Placement]]]:
+        time_s = None
+        if self.key_frames_only:
+            stream.cctx.skip_frame = "NONKEY"
+        self.fps, screen, clock = float(stream.guessed_rate or self.fps), Screen(stream), Clock(container)
+        self.adjusted = stream.index != picture_streams(container)[0].index or is_interlaced(stream)
+        for picture in self._pictures(container, stream):
+            ticks = picture.best_effort_timestamp
+            stamp_s = None if ticks is None else clock(float(ticks * (stream.time_base or 0)))
+            if time_s is None:
+                self.start_s, time_s = stamp_s or 0.0, 0.0
+            elif stamp_s is not None and stamp_s - self.start_s > time_s:
+                time_s = stamp_s - self.start_s
+            else:
+                time_s += 1 / self.fps
+            placement = screen.place(picture)
+            _check_limits(*placement.size, time_s)
+            self.adjusted |= screen.changed or bool(clock.shift_s) or needs_filters(picture)
+            yield picture, (time_s, placement)
         if time_s is None:
             raise VideoError("unreadable", "no frame could be decoded")
 

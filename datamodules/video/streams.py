@@ -48,7 +48,9 @@ def stated_length_s(container: InputContainer) -> float:
     start, duration = max(container.start_time or 0, 0), container.duration or 0
     # Matroska, ASF and fragmented MP4 give the time at which they end.
     if duration > start and container.format.name not in ("mpegts", "mpeg", "flv"):
-        duration -= start
+        # An ordinary MP4 gives its length, which is then no less than its frames take.
+        counted = [s.frames / s.average_rate for s in picture_streams(container) if s.average_rate]
+        duration = max(duration - start, min(duration, round(max(counted, default=0) * av.time_base)))
     return duration / av.time_base
 
 

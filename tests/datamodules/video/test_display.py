@@ -8,6 +8,7 @@ import pytest
 from av.stream import Disposition
 
 from tellframe.datamodules.faces.extract import extract_faces
+from tellframe.datamodules.faces.mtcnn import scan
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.sets.drawn.dataset import is_generated
 from tellframe.datamodules.video.header import read_header
@@ -19,6 +20,7 @@ from tests.videos import (
     hdr_signal,
     number_of,
     numbered,
+    scene,
     write_joined,
     write_numbered,
     write_pictures,
@@ -62,11 +64,12 @@ def moving_bar(step):
     return image
 
 
-def test_interlaced_video_loses_its_combing(tmp_path):
+@pytest.mark.parametrize(("name", "flag"), [("pictures.ts", INTERLACED), ("container.mkv", {"field_order": "tt"})])
+def test_interlaced_video_loses_its_combing(tmp_path, name, flag):
     woven = [moving_bar(step) for step in range(0, 24, 2)]
     for number, image in enumerate(woven):
         image[1::2] = moving_bar(2 * number + 1)[1::2]
-    path = write_pictures(tmp_path / "interlaced.ts", woven, **INTERLACED)
+    path = write_pictures(tmp_path / name, woven, **flag)
     assert np.abs(pictures(path) - [moving_bar(step) for step in range(0, 24, 2)]).mean() < 1  # 3.75 when combed
     assert [frame.time_s for frame in VideoReader(path)] == pytest.approx(np.arange(12) / 25)
 
@@ -108,6 +111,11 @@ def test_a_late_start_is_no_part_of_the_length(tmp_path):
     assert reader.damage.endswith("of 8.0 s")
 
 
+def test_a_short_delay_is_not_taken_off_an_mp4s_length(tmp_path):
+    path = write_numbered(tmp_path / "delayed.mp4", stamps=range(25, 75), options={"bf": "0"})
+    assert read_header(path).length_s == pytest.approx(2)
+
+
 @pytest.mark.parametrize(
     ("width", "pixel_aspect", "shown"),
     [(64, 1, (64, 128)), (512, 1, (256, 64)), (256, Fraction(1, 2), (128, 128))],
@@ -120,6 +128,15 @@ def test_a_picture_of_another_shape_is_fitted_between_black_bars(tmp_path, width
     sizes = [(image.any(axis=0).sum(), image.any(axis=1).sum()) for image in lit]
     assert sizes == [(256, 128)] * 10 + [shown] * 10 + [(256, 128)] * 10
     assert lit[:, 64, 128].all()
+
+
+@pytest.mark.parametrize("reshaped", [False, True])
+def test_black_bars_do_not_hide_a_face(tmp_path, reshaped):
+    (image,) = scene(1, lambda _: [(1, (128, 80), 80)], size=(256, 160))
+    bars = (1, 1) if reshaped else (400, 400)
+    parts = [([np.zeros((960, 256, 3), np.uint8)], 1), ([np.pad(image, (bars, (0, 0), (0, 0)))], 1)]
+    *_, frame = VideoReader(write_joined(tmp_path / "bars.ts", *parts))
+    assert [box.mean(axis=0) for box in scan(frame, 40, [])] == [pytest.approx((128, 480), abs=15)]
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".avi"])

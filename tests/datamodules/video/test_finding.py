@@ -13,6 +13,7 @@ def test_a_scan_goes_by_content_and_says_what_it_passed_over(tmp_path, monkeypat
     monkeypatch.setattr(finding.log, "warning", (said := []).append)
     for name, suffix in (("download", "mp4"), ("clip.v2", "mkv"), ("capture.dat", "ts"), ("photo.jpg", "avi")):
         write_numbered(tmp_path / f"a.{suffix}", stamps=range(3)).rename(tmp_path / name)
+    (tmp_path / "raw.y4m").write_bytes(b"YUV4MPEG2 W32 H32 F25:1\n" + (b"FRAME\n" + b"x" * 1536) * 2)
     first, second = (Image.fromarray(numbered(number)) for number in (1, 2))
     first.save(tmp_path / "moving.gif", append_images=[second])
     first.save(tmp_path / "still.gif")
@@ -26,7 +27,7 @@ def test_a_scan_goes_by_content_and_says_what_it_passed_over(tmp_path, monkeypat
     (tmp_path / "zeros").write_bytes(bytes(5000))
     os.mkfifo(tmp_path / "pipe")
     found = [path.name for path in scan_folder(tmp_path)]
-    assert found == ["broken.mp4", "capture.dat", "clip.v2", "download", "moving.gif", "photo.jpg"]
+    assert found == ["broken.mp4", "capture.dat", "clip.v2", "download", "moving.gif", "photo.jpg", "raw.y4m"]
     assert [line.removeprefix(f"Passed over in {tmp_path} ") for line in said] == [
         "(a still picture): still.avif, still.gif",
         "(cannot be opened): pipe",
