@@ -60,14 +60,16 @@ def read_json(file: Path) -> Any:
 
 
 def read_text(file: Path) -> str:
-    """As editors and spreadsheets save it: UTF-8, UTF-16 with its byte-order mark, or else Windows-1252."""
+    """As editors and spreadsheets save it: UTF-8, UTF-16, or else Windows-1252."""
+    data = file.read_bytes()
+    unicode = json.detect_encoding(data).removesuffix("-sig")  # it knows UTF-16 without a byte-order mark too
     # A sample of one byte stops the library from judging the language, by which it takes some lists in UTF-8 for 1252.
     found = from_bytes(
-        file.read_bytes(),
+        data,
         steps=1,
         chunk_size=1,
         threshold=math.inf,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        cp_isolation=[unicode, "cp1252"] if unicode == "utf-8" else [unicode],
         preemptive_behaviour=False,
     ).best()
     if found is None:

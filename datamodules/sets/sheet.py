@@ -45,8 +45,12 @@ class Sheet:
 
     @property
     def unused(self) -> list[str]:
-        """The headings that name no known column."""
-        return [heading for place, heading in enumerate(self.header) if heading and place not in self.places.values()]
+        """The headings that name no known column, and the columns that are filled in but have no heading."""
+        return [
+            heading or f"column {place + 1}"
+            for place, heading in enumerate(self.header)
+            if place not in self.places.values() and (heading or any(cells[place] for cells in self.rows.values()))
+        ]
 
 
 def _plain(name: str) -> str:

@@ -89,9 +89,9 @@ def test_windows_letters_stay_apart_and_no_utf_8_is_taken_for_them(tmp_path):
 
 def test_other_headings_are_read_and_unused_ones_are_named(tmp_path, monkeypatch):
     monkeypatch.setattr(manifest_rows.log, "warning", (said := []).append)
-    (video,) = read(tmp_path, "path,label,Set,source,notes,gruop\na.mp4,real,val,Anna,x,y")
+    (video,) = read(tmp_path, "path,label,Set,source,notes,gruop,,\na.mp4,real,val,Anna,x,y,z")
     assert (video.split, video.group) == ("val", "anna")
-    assert "'Set' is read as split; 'source' is read as group; not used: 'notes', 'gruop'." in said[0]
+    assert "'Set' is read as split; 'source' is read as group; not used: 'notes', 'gruop', 'column 7'." in said[0]
 
 
 @pytest.mark.parametrize(("typed", "stored"), [("NFC", "NFD"), ("NFD", "NFC")])
@@ -126,3 +126,9 @@ def test_numbered_groups_may_follow_segments(tmp_path):
 def test_a_table_copied_from_a_web_page_keeps_its_groups(tmp_path):
     videos = read(tmp_path, "```csv\npath,label,group\na,real,Anna Berg\nb,fake,anna\xa0Berg\n```")
     assert [video.group for video in videos] == ["anna berg"] * 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_text_is_read_with_or_without_its_mark(encoding, tmp_path):
+    (video,) = read(tmp_path, "path,label,group\r\na.mp4,fake,Müller\r\n".encode(encoding))
+    assert (video.name, video.label, video.group) == ("a.mp4", 1, "müller")
