@@ -3,15 +3,13 @@
 import filecmp
 import itertools
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
 from tellframe.analysis.tables import write_csv
-from tellframe.files import replacing
+from tellframe.files import replacing, scratch_folder
 
 _PICTURES = (".pdf", ".png")  # these hold dates and versions, and show nothing that the text beside them does not
 
@@ -37,12 +35,6 @@ def _settle(
     return place
 
 
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    with TemporaryDirectory() as folder:
-        yield Path(folder)
-
-
 def save_results(
     stem: Path, write: Callable[[Path], object], completes: Callable[[Path, Path], bool] = lambda new, old: False
 ) -> Path:
@@ -51,7 +43,7 @@ def save_results(
     That is `stem`, or else the first of `stem-2`, `stem-3` and so on that is free, or holds the same results, or holds
     unfinished ones that `completes` says the new ones only add to.
     """
-    with _scratch() as scratch:
+    with scratch_folder() as scratch:
         write(new := scratch / "results")
         return _settle(
             stem,
@@ -76,7 +68,7 @@ def save_folder(folder: Path, write: Callable[[Path], object]) -> Path:
     A folder is passed over if a file in it differs, or if it has other files of the same kinds: a reader of the folder
     would take those for part of the results.
     """
-    with _scratch() as scratch:
+    with scratch_folder() as scratch:
         write(scratch)
         files = sorted(file for file in scratch.rglob("*") if file.is_file())
         kinds = {file.suffix for file in files}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -146,7 +147,7 @@ class FaceStore:
         check_readable(video)
         name = file_stamp(video)
         memo = self.root / "hashes" / name[:2] / name
-        if memo.is_file() and len(key := memo.read_text()) == 24:
+        if memo.is_file() and re.fullmatch("[0-9a-f]{24}", key := memo.read_text(errors="replace")):
             return key
         if not build:
             raise _Missing

@@ -1,5 +1,6 @@
 """Entries that are damaged, or that release 0.1.0 made."""
 
+import os
 import shutil
 import tarfile
 from dataclasses import replace
@@ -53,6 +54,17 @@ def test_a_damaged_file_is_made_again(store, tmp_path, sealed):
         assert store.find(job) is None
         assert store.add(job) == whole == store.find(job)
         assert file.stat().st_size == size
+
+
+def test_a_file_that_is_overwritten_is_made_again_and_one_that_is_copied_is_not(store, tmp_path):
+    job = Job(write_pictures(tmp_path / "a.mp4", people(128)))
+    whole = store.add(job)
+    for file in [*(whole.entry.folder / name for name in FILES), *store.root.glob("hashes/*/*")]:
+        kept = file.read_bytes()
+        for content, expected in ((b"\xff" * len(kept), None), (kept, whole)):
+            file.write_bytes(content)
+            os.utime(whole.entry.folder / "sizes.json", (0, 0))  # file times are too coarse for so quick a test
+            assert store.find(job) == expected
 
 
 def test_a_released_store_is_kept(tmp_path):
