@@ -1,9 +1,12 @@
 """Ways to run tellframe in a test."""
 
 import csv
+import importlib
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import hydra
 
@@ -15,6 +18,15 @@ def tellframe(*arguments, check=True, **options):
     done = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=900, **options)
     assert not check or done.returncode == 0, done.stderr[-3000:]
     return done
+
+
+def install(source, site):
+    """Build the package in `source` and unpack it in `site`, as pip would."""
+    with TemporaryDirectory() as wheels:
+        backend = f"from setuptools.build_meta import build_wheel; build_wheel({wheels!r})"
+        subprocess.run([sys.executable, "-c", backend], cwd=source, check=True, capture_output=True)
+        shutil.unpack_archive(next(Path(wheels).glob("*.whl")), site, "zip")
+    importlib.invalidate_caches()
 
 
 def compose(name, *overrides):

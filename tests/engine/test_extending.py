@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import torch
 from tellframe import TellframeError, detect, load_checkpoint
 from tellframe.engine.configuration import compose
 from tests.jobs import SMALL, command, saved, typed
-from tests.running import read_predictions, train_quickly
+from tests.running import install, read_predictions, train_quickly
 
 EXAMPLE = Path(__file__).parent / "my_lab"
 
@@ -41,12 +40,9 @@ def test_a_setting_of_ones_own_is_allowed_where_another_refers_to_it():
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """Where my_lab is, built and unpacked as pip would."""
+    """Where my_lab is installed."""
     folder = tmp_path_factory.mktemp("plugin")
-    source = EXAMPLE.copy_into(folder)
-    backend = "from setuptools.build_meta import build_wheel; build_wheel('..')"
-    subprocess.run([sys.executable, "-c", backend], cwd=source, check=True, capture_output=True)
-    subprocess.run([sys.executable, "-m", "zipfile", "-e", *folder.glob("*.whl"), folder / "site"], check=True)
+    install(EXAMPLE.copy_into(folder), folder / "site")
     return folder / "site"
 
 
