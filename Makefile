@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 BIN := .venv/bin
 
-.PHONY: demo test lint links constraints
+.PHONY: demo test lint docs links constraints
 
 demo: .venv/installed
 	$(BIN)/tellframe train experiment=demo data.root=runs/demo-data run_dir=runs/demo
@@ -17,7 +17,15 @@ lint: .venv/installed links
 	$(BIN)/mypy
 	cd .links && ../$(BIN)/lint-imports ../pyproject.toml --no-logo --no-cache
 
-# The folders as they are installed, for mypy and editors.
+# The site, in .site/html. A broken link fails it.
+docs: .venv/installed links
+	rm -rf .site
+	mkdir -p .site/pages
+	cp -R README.md CHANGELOG.md LICENSE docs .site/pages
+	echo 'nav: [Home: README.md, Manual: docs, CHANGELOG.md]' > .site/pages/.nav.yml
+	$(BIN)/zensical build --strict --clean
+
+# The folders as they are installed, for mypy, the API reference and editors.
 links:
 	rm -rf .links
 	mkdir -p .links/tellframe
