@@ -11,6 +11,8 @@ from tellframe.analysis.metrics import mean_interval
 
 
 class Finding(NamedTuple):
+    """Two means in the measure's own unit, and their difference with its 95% interval."""
+
     higher: float  # the mean of the side that is claimed to be higher
     lower: float
     difference: float
@@ -21,6 +23,7 @@ class Finding(NamedTuple):
 
     @property
     def verdict(self) -> str:
+        """`holds` or `reversed` where the interval leaves out zero, and otherwise `undecided`."""
         return "holds" if self.difference_low > 0 else "reversed" if self.difference_high < 0 else "undecided"
 
 

@@ -19,6 +19,7 @@ class Located(NamedTuple):
 
 
 def stretches(forged: np.ndarray) -> list[range]:
+    """(frames,) bool -> the frame numbers of each unbroken span that is true."""
     edges = np.flatnonzero(np.diff(forged, prepend=False, append=False))
     return [range(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
 

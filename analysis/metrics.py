@@ -124,6 +124,8 @@ def mean_interval(values: np.ndarray) -> tuple[float, float | None, float | None
 
 
 class Estimate(NamedTuple):
+    """A metric with the ends of its 95% interval, where it has one."""
+
     value: float
     low: float | None = None
     high: float | None = None

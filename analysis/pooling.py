@@ -22,6 +22,7 @@ class Timeline:
 
     @property
     def clear(self) -> bool:
+        """Whether the face is, on average, sharp and large enough to judge."""
         return bool(self.weights.mean() >= CLEAR)
 
     def running_mean(self, window_s: float) -> np.ndarray:
@@ -68,6 +69,7 @@ def track_logits(timelines: list[Timeline]) -> list[float]:
 
 
 def video_logit(timelines: list[Timeline]) -> float:
+    """The fake logit of the most suspicious deciding track. There must be a track."""
     return max(track_logits(deciding(timelines)))
 
 

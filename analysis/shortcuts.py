@@ -12,6 +12,8 @@ _MATTERS = 0.6
 
 
 class Shortcut(NamedTuple):
+    """A rule in words, and the video AUC that it reaches, with a 95% interval."""
+
     rule: str
     auc: float
     low: float | None

@@ -18,6 +18,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 
 
 def main() -> None:
+    """Run the chosen stages."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("videos", nargs="+", type=Path, help="whole-length videos of faces")
     parser.add_argument(

@@ -29,6 +29,7 @@ def _seconds(*arguments: str, until: str | None = None) -> float:
 
 
 def start_up(ffpp: Path | None, scratch: Path) -> Iterator[Row]:
+    """Seconds until `--help` ends and, with a data set, until the first training step does."""
     seconds = min(_seconds("--help") for _ in range(5))
     yield Row("`tellframe --help`", "", "0.3 s", f"{seconds:.2f} s", seconds <= 0.3)
     if ffpp:
@@ -50,6 +51,7 @@ def data_wait(ffpp: Path | None, scratch: Path) -> Iterator[Row]:
 
 
 def workers(ffpp: Path | None, scratch: Path) -> Iterator[Row]:
+    """How many times faster two workers fill the face store than one."""
     if not ffpp:
         return
     videos, seconds = find_videos(ffpp)[:48], []  # enough that the last one does not leave a worker idle for long

@@ -49,6 +49,7 @@ def run(checkpoint: Path, video: Path) -> tuple[dict, float, float]:
 
 
 def main() -> None:
+    """Print a row for each checkpoint and length."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.detect", description=__doc__)
     parser.add_argument("video", type=Path, help="an MP4 of a face")
     parser.add_argument("checkpoints", nargs="+", type=Path)

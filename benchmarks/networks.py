@@ -71,6 +71,7 @@ def _step_seconds(name: str, plainly: bool) -> float:
 
 
 def training_steps() -> Iterator[Row]:
+    """How many times faster each network's step is than in plain fp32 PyTorch."""
     has_bf16 = fastest_precision(DEVICE) != "32-true"
     # Each side gets a process of its own, because ours changes how the process allocates memory.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as plain:
@@ -94,6 +95,7 @@ def _plain_detect_seconds(checkpoint: Checkpoint, video: Path, frames: int, ever
 
 
 def detect(videos: list[Path], scratch: Path, file: Path, every: int) -> Iterator[Row]:
+    """How many times less CPU `detect` takes than MTCNN on every frame and the model on each window."""
     checkpoint, faster = load_checkpoint(file), []
     for number, video in enumerate(videos):
         store = FaceStore(scratch / f"detect-{file.parents[1].name}{number}", checkpoint.recipe.faces)

@@ -37,11 +37,14 @@ print(f"{usage.ru_utime + usage.ru_stime:.1f} | {usage.ru_maxrss / 1e3:.0f}")"""
 
 @dataclass
 class Inputs:
+    """Makes inputs of any size from one video and one finished run."""
+
     video: Path
     run: Path
     scratch: Path
 
     def new(self, name: str = "") -> Path:
+        """A new scratch folder, or a path in one."""
         return Path(mkdtemp(dir=self.scratch), name)
 
     def tiled(self, width: int, height: int, across: int = 1, down: int = 1) -> Path:
@@ -55,6 +58,7 @@ class Inputs:
         return out
 
     def lasting(self, seconds: int) -> Path:
+        """The video, looped to that length."""
         loop(self.video, out := self.new("video.mp4"), seconds)
         return out
 
@@ -67,6 +71,7 @@ class Inputs:
         return ["data=folder", f"data.root={root}", f"data.cache={self.new()}"]
 
     def manifest(self, rows: int) -> list[str]:
+        """The settings for a manifest of that many tiny videos."""
         root = self.new()
         with VideoWriter(root / "tiny.mp4", 32, 32) as writer:
             writer.write(np.zeros((32, 32, 3), np.uint8))
@@ -77,6 +82,7 @@ class Inputs:
         return ["data=manifest", f"data.manifest={root / 'list.csv'}"]
 
     def predictions(self, rows: int, seed: int) -> Path:
+        """A run folder with random scores for that many videos."""
         folder, logits = self.new(), np.random.default_rng(seed).normal(np.arange(rows) % 2)
         lines = ([n, n % 2, n // 2, logit, 1 / (1 + np.exp(-logit))] for n, logit in enumerate(logits))
         write_csv(folder / "predictions.csv", ["video", "label", "group", "logit", "p_fake"], lines)
@@ -84,6 +90,7 @@ class Inputs:
         return folder
 
     def trials(self, count: int) -> Path:
+        """A sweep folder with that many copies of the run."""
         folder = self.new()
         for trial, name in itertools.product(range(count), ("config.yaml", "metrics.json")):
             (folder / str(trial)).mkdir(exist_ok=True)
@@ -138,6 +145,7 @@ def cases(make: Inputs) -> dict[str, tuple[Callable[..., list], dict[str, object
 
 
 def cost(command: list) -> str:
+    """The table cells for a command's CPU seconds and peak MB."""
     done = subprocess.run([sys.executable, "-c", _MEASURE, *map(str, command)], capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr)
@@ -145,6 +153,7 @@ def cost(command: list) -> str:
 
 
 def main() -> None:
+    """Print a row for each command and size."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
     parser.add_argument("video", type=Path, help="an MP4 with a face in its middle")
     parser.add_argument("run", type=Path, help="a finished training run")

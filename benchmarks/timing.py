@@ -16,6 +16,8 @@ COMMAND = str(Path(sys.executable).with_name("tellframe"))
 
 
 class Row(NamedTuple):
+    """A line of the table in docs/performance.md."""
+
     stage: str
     baseline: str
     target: str

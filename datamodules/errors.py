@@ -23,5 +23,6 @@ class VideoError(TellframeError):
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    """Raise a `TellframeError` that lists the choices, unless the option's value is among them."""
     if value not in choices:
         raise TellframeError(f"{name} cannot be {value!r}. Choose from: {', '.join(map(str, choices))}.")

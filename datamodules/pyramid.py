@@ -36,6 +36,7 @@ class LaplacianPyramid(Rebuildable):
         self.register_buffer("trips", torch.stack(trips), persistent=False)
 
     def forward(self, frames: Tensor) -> Tensor:
+        """(N, 3, size, size) -> (N, 3 for each band, size, size), in float32 whatever the autocast."""
         if not self.bands:
             return frames
         # A band is a small difference of large numbers, which half precision would round away.

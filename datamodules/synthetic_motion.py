@@ -1,7 +1,7 @@
 """Generated frame pairs with known motion, and the frame that magnifying the motion should give."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, override
 
 import cv2
 import numpy as np
@@ -17,6 +17,8 @@ MAX_MAGNIFIED_PX = 6.0
 
 
 class MotionSample(NamedTuple):
+    """Two frames, and what a magnifier should make of the second."""
+
     previous: Tensor  # (3, H, W), uint8 RGB
     current: Tensor
     target: Tensor  # `current`, with alpha times its displacement from `previous`, free of noise
@@ -142,6 +144,8 @@ class MotionDataset(Dataset[MotionSample]):
 
 
 class SyntheticMotionDataModule(LightningDataModule):
+    """Trains the magnifier on `MotionSample`s of `size` px a side, magnified up to `max_alpha` times."""
+
     def __init__(
         self,
         train_samples: int = 6144,
@@ -158,8 +162,10 @@ class SyntheticMotionDataModule(LightningDataModule):
         self.train_set = MotionDataset(train_samples, size, max_alpha, (seed, 0))
         self.val_set = MotionDataset(val_samples, size, max_alpha, (seed, 1))
 
+    @override
     def train_dataloader(self) -> DataLoader[MotionSample]:
         return DataLoader(self.train_set, self.batch_size, shuffle=True)
 
+    @override
     def val_dataloader(self) -> DataLoader[MotionSample]:
         return DataLoader(self.val_set, self.batch_size)

@@ -42,6 +42,7 @@ class FixedGaussian(Rebuildable):
     """The same central blob for every frame: the ablation, and the mark that learned maps have to beat."""
 
     def forward(self, frames: Tensor) -> Tensor:
+        """(N, 3, H, W) -> (N, 1, H / 4, W / 4) maps that each sum to 1."""
         return to_distribution(gaussian_log_map(frames.shape[-1] // 4, frames.device)).expand(len(frames), -1, -1, -1)
 
 
@@ -72,6 +73,7 @@ class ArtifactAttention(Rebuildable):
         self.to(memory_format=torch.channels_last)
 
     def forward(self, frames: Tensor) -> Tensor:
+        """An encoder-decoder's logits, plus a learned share of the central blob, through a softmax over the map."""
         logits = self.decoder(self.encoder(frames.contiguous(memory_format=torch.channels_last) - 0.5))
         return to_distribution(logits + self.centre_bias * gaussian_log_map(logits.shape[-1], frames.device))
 

@@ -21,12 +21,15 @@ class FrameClassifier(Network):
 
     @property
     def cam_layer(self) -> nn.Module:
+        """That of the encoder."""
         return self.encoder.cam_layer
 
     def encode(self, frames: Tensor) -> Tensor:
+        """(N, 3, H, W) RGB in 0..1 -> (N,) fake logits."""
         return self.head(self.encoder(frames))[:, 0].float()
 
     def losses(self, batch: ClipBatch) -> dict[str, Tensor]:
+        """Binary cross-entropy of each frame against its clip's label."""
         logits = self.encode_clips(batch.frames)
         return {"bce": F.binary_cross_entropy_with_logits(logits, batch.labels[:, None].expand_as(logits))}
 
@@ -43,13 +46,16 @@ class Meso4(Network):
 
     @property
     def input_px(self) -> int:
+        """The `size` that its dense layer was built for."""
         return self._size
 
     @property
     def cam_layer(self) -> nn.Module:
+        """The last features before the final pooling."""
         return self.blocks[-2]
 
     def encode(self, frames: Tensor) -> Tensor:
+        """(N, 3, size, size) RGB in 0..1 -> (N,) fake logits."""
         return self.head(self.blocks(frames).flatten(1))[:, 0]
 
 
@@ -65,12 +71,15 @@ class CnnGru(Network):
 
     @property
     def cam_layer(self) -> nn.Module:
+        """That of the encoder."""
         return self.encoder.cam_layer
 
     def encode(self, frames: Tensor) -> Tensor:
+        """(N, 3, H, W) RGB in 0..1 -> (N, D) codes."""
         return self.encoder(frames).float()
 
     def decide(self, codes: Tensor) -> Tensor:
+        """(B, T, D) codes -> (B, T) fake logits, each of which has seen the whole window."""
         return self.head(self.gru(codes)[0])[..., 0]
 
 
@@ -89,10 +98,13 @@ class ResNet3D(Network):
 
     @property
     def cam_layer(self) -> nn.Module:
+        """The third of the four stages. Its output has a time axis."""
         return self.body.layer3
 
     def encode(self, frames: Tensor) -> Tensor:
+        """(N, 3, H, W) RGB in 0..1 -> the same, normalised. The 3D convolutions are all in `decide`."""
         return self.normalise(frames)
 
     def decide(self, codes: Tensor) -> Tensor:
+        """(B, T, 3, H, W) -> (B, T): the window's fake logit, repeated."""
         return self.body(codes.transpose(1, 2)).expand(-1, self.window)  # in: (B, 3, T, H, W)

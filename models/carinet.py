@@ -1,7 +1,7 @@
 """CariNet (Fosco et al.): a map of artifacts steers the classifier's attention."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, override
 
 import torch
 import torch.nn.functional as F
@@ -45,6 +45,7 @@ class CariNet(FrameClassifier):
         self.attention.load_state_dict(state)
         self.attention.requires_grad_(False).eval()
 
+    @override
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         if self.attention and not self.learns_maps:
@@ -52,6 +53,7 @@ class CariNet(FrameClassifier):
         return self
 
     def maps(self, frames: Tensor) -> Tensor | None:
+        """(N, 3, H, W) -> (N, 1, H / 4, W / 4) maps that each sum to 1, or None with no attention module."""
         return self.attention(frames) if self.attention else None
 
     def _classify(self, frames: Tensor, maps: Tensor | None) -> Tensor:
@@ -59,6 +61,7 @@ class CariNet(FrameClassifier):
         return self.head(self.encoder(frames, gate))[:, 0].float()
 
     def encode(self, frames: Tensor) -> Tensor:
+        """(N, 3, H, W) RGB in 0..1 -> (N,) fake logits, with the attention gated by each frame's map."""
         return self._classify(frames, self.maps(frames))
 
     def losses(self, batch: ClipBatch) -> dict[str, Tensor]:

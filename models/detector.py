@@ -4,7 +4,7 @@ import logging
 import math
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, override
 
 import torch
 from lightning import Callback, LightningModule
@@ -144,6 +144,7 @@ class Detector(LightningModule):
                 "control=other_source needs a detector that predicts from source frames, as FInfer does."
             )
 
+    @override
     def setup(self, stage: str) -> None:
         # The data modules shard by rank themselves: Lightning's sampler would deal a video's chunks to all ranks.
         self.trainer._accelerator_connector.use_distributed_sampler = False
@@ -151,6 +152,7 @@ class Detector(LightningModule):
         if stage == "fit":
             self._trained = _training_facts(data)
 
+    @override
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["tellframe"] = self._trained | {
             "format": CHECKPOINT_FORMAT,
@@ -159,6 +161,7 @@ class Detector(LightningModule):
             "calibration": asdict(self.calibration) if self.calibration else None,
         }
 
+    @override
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         card, stage = checkpoint["tellframe"], self._trainer.state.fn if self._trainer else None
         self.calibration = Calibration(**card["calibration"]) if card["calibration"] else None
@@ -167,6 +170,7 @@ class Detector(LightningModule):
             if stage:  # Lightning reads ckpt_path only after the data is set up
                 self._data.setup(stage)
 
+    @override
     def training_step(self, batch: ClipBatch) -> Tensor:
         terms = self.network.losses(batch)
         loss = torch.stack(list(terms.values())).sum()
@@ -174,10 +178,12 @@ class Detector(LightningModule):
         self.log_dict(logged, batch_size=len(batch.labels))
         return loss
 
+    @override
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         # Filled in on the device: Lightning would copy a number there, and the copy waits for the step so far.
         self.log("train/lr", torch.full((), float(optimizer.param_groups[0]["lr"]), device=self.device), batch_size=1)
 
+    @override
     def on_validation_epoch_start(self) -> None:
         self.scores = {}
 
@@ -196,6 +202,7 @@ class Detector(LightningModule):
         if fitting and isinstance(plateau := self.lr_schedulers(), ReduceLROnPlateau):
             plateau.step(float(self.trainer.callback_metrics[_PLATEAU_METRIC]))
 
+    @override
     def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
         if not isinstance(scheduler, ReduceLROnPlateau):
             scheduler.step()
@@ -207,14 +214,17 @@ class Detector(LightningModule):
             )
         return self.calibration
 
+    @override
     def on_test_epoch_start(self) -> None:
         self.scores, self.test_metrics = {}, {}
         if not is_rehearsal(self.trainer):
             self._calibrated()
 
+    @override
     def test_step(self, chunk: Chunk) -> Tensor | None:  # type: ignore[override]
         return self.validation_step(chunk)
 
+    @override
     def on_test_epoch_end(self) -> None:
         if not is_rehearsal(self.trainer):
             self.test_metrics = self.metric_callbacks.summary("test")
@@ -230,6 +240,7 @@ class Detector(LightningModule):
             timelines = score_crops(self.scorer, data.recipe, source.stored.entry, source.spans)
         return prediction(source, timelines, calibration, data.recipe.frames_covered(data.length))
 
+    @override
     def configure_optimizers(self) -> Any:
         how = self.optimisation
         trained = [parameter for parameter in self.parameters() if parameter.requires_grad]

@@ -50,13 +50,16 @@ class FInfer(Network):
 
     @property
     def judged(self) -> list[int]:
+        """The `t` predicted places. Source frames get no logit."""
         return self.targets
 
     @property
     def cam_layer(self) -> nn.Module:
+        """That of the encoder."""
         return self.encoder.cam_layer
 
     def encode(self, frames: Tensor) -> Tensor:
+        """(N, 3, H, W) RGB in 0..1 -> (N, D) codes."""
         return self.encoder(frames).float()
 
     def predict(self, codes: Tensor) -> Tensor:

@@ -19,6 +19,7 @@ class GatedAttention(nn.Module):
         self.gain = nn.Parameter(torch.zeros(()))  # at 0, the pretrained network is unchanged
 
     def forward(self, features: Tensor, gate: Tensor | None) -> Tensor:
+        """(N, C, h, w) features -> the same shape. The gate is (N, 1, any, any) with a mean of 1."""
         side = min(features.shape[-1], _MAX_KEYS_SIDE)
         pooled = F.adaptive_avg_pool2d(features, side).flatten(2).mT  # (N, keys, C)
         keys = self.key(pooled)
@@ -70,9 +71,11 @@ class GatedResNet(Encoder):
 
     @property
     def cam_layer(self) -> nn.Module:
+        """The last stage, at 1/32 of the frame's side."""
         return self.stages[-1]
 
     def forward(self, frames: Tensor, gate: Tensor | None = None) -> Tensor:
+        """(N, 3, H, W) RGB in 0..1 -> (N, width) codes. The gate is (N, 1, h, w) with a mean of 1."""
         features = F.max_pool2d(self.stem(self.normalise(frames)), 3, stride=2, padding=1)
         for number, stage in enumerate(self.stages):
             features = stage(features)

@@ -22,6 +22,7 @@ class ShapeEncoder(nn.Module):
         self.shortcut = nn.Conv2d(width, shape_channels, 3, bias=False)
 
     def forward(self, frames: Tensor) -> Tensor:
+        """(N, 3, H, W) in 0..1 -> (N, C, H/2 + 4, W/2 + 4), with H and W rounded up to whole cells."""
         height, width = frames.shape[-2:]
         # Zero padding would draw an edge that never moves. So no convolution pads, and the border is
         # repeated here for all of them, the manipulator's included.
@@ -47,6 +48,7 @@ class Manipulator(nn.Module):
         self.log_damping = nn.Parameter(torch.tensor([1e-5, 1e-2]).log())
 
     def forward(self, previous: Tensor, current: Tensor) -> Tensor:
+        """Two shape codes -> (N, 2, H/8, W/8) displacements along x and y, in pixels of the frame."""
         trim = SLOPE_KERNEL // 2
         change = (current - previous)[..., trim:-trim, trim:-trim]  # (N, C, H/2, W/2)
         # Filters that sum to zero see no slope in a flat region, however bright it is.

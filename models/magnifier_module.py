@@ -1,6 +1,7 @@
 """Trains the motion magnifier on frame pairs whose magnified frame is known."""
 
 from pathlib import Path
+from typing import override
 
 import torch
 import torch.nn.functional as F
@@ -25,18 +26,22 @@ class MagnifierModule(LightningModule):
         self.network = Magnifier(width, shape_channels, max_shift_px)
         self.learning_rate = learning_rate
 
+    @override
     def training_step(self, batch: tuple[Tensor, ...]) -> Tensor:
         loss = self._loss(*batch)
         self.log("train/loss", loss, prog_bar=True)
         return loss
 
+    @override
     def validation_step(self, batch: tuple[Tensor, ...]) -> None:
         self.log("val/loss", self._loss(*batch), prog_bar=True, batch_size=len(batch[0]), sync_dist=True)
 
+    @override
     def on_train_end(self) -> None:
         if self.trainer.is_global_zero:
             save_magnifier(self.network, Path(self.trainer.default_root_dir) / "magnifier.pt")
 
+    @override
     def configure_optimizers(self) -> OptimizerLRScheduler:
         optimizer = torch.optim.Adam(self.parameters(), self.learning_rate)
         steps = int(self.trainer.estimated_stepping_batches)

@@ -40,12 +40,15 @@ class PatchClassifier(FrameClassifier):
         return logits, local.view(-1, 1, *self.encoder.body.patch_embed.grid_size)
 
     def encode(self, frames: Tensor) -> Tensor:
+        """(N, 3, H, W) RGB in 0..1 -> (N,) fake logits."""
         return self._logits(frames)[0]
 
     def maps(self, frames: Tensor) -> Tensor:
+        """(N, 3, H, W) -> (N, 1, h, w), a cell for each patch: its chance of being forged, scaled to sum to 1."""
         return to_distribution(F.logsigmoid(self._logits(frames)[1]))
 
     def losses(self, batch: ClipBatch) -> dict[str, Tensor]:
+        """Binary cross-entropy of the frames, and of the patches against the map targets."""
         logits, local = self._logits(batch.frames.flatten(0, 1))
         labels, maps = batch.labels.repeat_interleave(batch.frames.shape[1]), batch.maps.flatten(0, 1)
         targets = F.adaptive_avg_pool2d((maps / _FULLY_FORGED).clamp(max=1), local.shape[-1])

@@ -15,6 +15,7 @@ class Rebuildable(nn.Module):
     _made_with: tuple[tuple[Any, ...], dict[str, Any]]
 
     def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        """Notes the arguments here, so that a subclass's constructor has nothing to pass on."""
         module = super().__new__(cls)
         vars(module)["_made_with"] = arguments, options
         return module

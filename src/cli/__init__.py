@@ -26,6 +26,7 @@ COMMANDS = {
 
 
 def main() -> None:
+    """Run the command that `sys.argv` names."""
     listing = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="tellframe",

@@ -8,6 +8,7 @@ from tellframe.engine.wandb.dashboard import workspace
 
 
 def main() -> None:
+    """Save the view on W&B's server, unless WANDB_MODE forbids sending."""
     parser = argparse.ArgumentParser(
         prog="tellframe dashboard",
         description="Create the dashboard as a saved view in a W&B project. Run `wandb login` first.",

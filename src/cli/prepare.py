@@ -10,6 +10,7 @@ from tellframe.engine.configuration import build
 
 
 def task(config: DictConfig) -> None:
+    """Store the faces of this shard's videos, and name each video that has a problem."""
     shard, shards = config.shard, config.shards
     if not (isinstance(shard, int) and isinstance(shards, int) and 0 <= shard < shards):
         raise TellframeError(f"shard counts from 0 and must be below shards. They are {shard} and {shards}.")
@@ -26,4 +27,5 @@ def task(config: DictConfig) -> None:
 
 
 def main() -> None:
+    """Run the command."""
     run_with_hydra("prepare", task)

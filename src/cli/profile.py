@@ -47,6 +47,7 @@ def _parse() -> argparse.Namespace:
 
 
 def main() -> None:
+    """Print the size and speed of the named detectors, or of all."""
     arguments = _parse()
     import torch
 

@@ -11,6 +11,7 @@ from tellframe.sweeps.sweep_file import read_sweep, shipped
 
 
 def main() -> None:
+    """Run or export the sweep that `sys.argv` names."""
     parser = argparse.ArgumentParser(
         prog="tellframe search",
         description="Search settings on validation. Run the same command again to go on, or in several jobs at once "

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, override
 
 import hydra
 from hydra.core.config_search_path import ConfigSearchPath
@@ -28,6 +28,7 @@ _PATH_OPTION = re.compile(
 class PluginConfigs(SearchPathPlugin):
     """Has Hydra look in each plugin's `configs` folder, after ours."""
 
+    @override
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
         for name, folder in config_folders().items():
             search_path.append(name, f"file://{folder}")

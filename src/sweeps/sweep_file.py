@@ -13,12 +13,15 @@ _PROGRAM, _VALUES = ["tellframe", "train"], "${args_no_hyphens}"  # W&B's defaul
 
 
 def check_validation(metric: object) -> None:
+    """Refuse to choose settings by a metric that is not of validation."""
     if not str(metric).startswith("val/"):
         raise TellframeError(f"Settings are chosen on validation, and {metric} is not a val/ metric. Try val/merit.")
 
 
 @dataclass(frozen=True)
 class Sweep:
+    """A sweep file's content, with the settings that the user added."""
+
     name: str
     file: dict[str, Any]
     settings: list[str]  # of `tellframe train`, the same in every trial
@@ -30,6 +33,7 @@ class Sweep:
 
 
 def shipped() -> list[str]:
+    """The names of the sweeps that come with tellframe."""
     return sorted(file.stem for file in SHIPPED.glob("*.yaml"))
 
 

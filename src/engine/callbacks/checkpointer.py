@@ -5,7 +5,7 @@ import math
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, override
 
 import torch
 from lightning import LightningModule, Trainer
@@ -33,6 +33,7 @@ class Monitor(Options):
 class AtomicCheckpointIO(TorchCheckpointIO):
     """A kill while saving leaves the previous checkpoint whole."""
 
+    @override
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         save_checkpoint(checkpoint, Path(path))
 
@@ -88,6 +89,7 @@ class Checkpointer(Checkpoint):
         """Spent on the epochs that were kept, over all the starts of this run."""
         return time.monotonic() - self._started
 
+    @override
     def state_dict(self) -> dict[str, Any]:
         return {
             "best_score": self.best_score,
@@ -96,12 +98,14 @@ class Checkpointer(Checkpoint):
             "stopped": self._stopped,
         }
 
+    @override
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.best_score = state_dict["best_score"] if self.run.best.is_file() else None
         self._started = time.monotonic() - state_dict["seconds"]
         self._random, self._resumed = state_dict["random"], True
         self._stopped = state_dict.get("stopped", False)
 
+    @override
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         trainer.should_stop = self._stopped
         if not self._resumed:
@@ -112,6 +116,7 @@ class Checkpointer(Checkpoint):
                 f"{trainer.world_size}. That would change its batches: give it as many as before, or a new run_dir."
             )
 
+    @override
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not self._random:
             if trainer.global_rank:  # or every rank would drop the same units
@@ -127,6 +132,7 @@ class Checkpointer(Checkpoint):
         if "cuda" in ours and pl_module.device.type == "cuda":
             torch.cuda.set_rng_state(ours["cuda"], pl_module.device)
 
+    @override
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.state.fn != "fit" or trainer.sanity_checking:
             return
@@ -136,6 +142,7 @@ class Checkpointer(Checkpoint):
             self.best_score = score
             trainer.save_checkpoint(self.run.best)
 
+    @override
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         state = {"cpu": torch.get_rng_state().tolist()}
         if pl_module.device.type == "cuda":

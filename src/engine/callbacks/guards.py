@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from typing import override
 
 from lightning import Callback, LightningModule, Trainer
 
@@ -15,9 +16,11 @@ class PlainSigterm(Callback):
     Nothing needs saving: each epoch ends with a checkpoint.
     """
 
+    @override
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         self._before = signal.getsignal(signal.SIGTERM)
 
+    @override
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, self._before)
@@ -28,6 +31,7 @@ class PlainSigterm(Callback):
 class SameVideos(Callback):
     """Ranks that can use different videos would shard differently, and their merged scores would be mixed up."""
 
+    @override
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         sources = getattr(getattr(trainer, "datamodule", None), "sources", {})
         usable = {(split, source.video.name) for split in sources for source in sources[split] if source.spans}

@@ -1,7 +1,7 @@
 """Compares a network's artifact maps with their targets, beside a fixed Gaussian."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, override
 
 import torch
 from lightning import Callback, LightningModule, Trainer
@@ -20,6 +20,7 @@ class MapMetrics(Callback):
         self._rows: dict[int, list[torch.Tensor]] = defaultdict(list)
         self._means: dict[str, torch.Tensor] = {}  # by split: (videos, learned or Gaussian, measure)
 
+    @override
     def on_validation_batch_end(
         self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, *_: Any, **__: Any
     ) -> None:
@@ -31,6 +32,7 @@ class MapMetrics(Callback):
 
     on_test_batch_end = on_validation_batch_end
 
+    @override
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         split = "test" if trainer.testing else "val"
         means = merge_ranks({video: torch.cat(rows).mean(dim=0).tolist() for video, rows in self._rows.items()})

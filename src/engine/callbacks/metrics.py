@@ -1,7 +1,7 @@
 """Scores whole videos in validation and test, and measures the detector on them."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, override
 
 import numpy as np
 import torch
@@ -61,6 +61,7 @@ class DetectionMetrics(Callback):
         self.calibration: Calibration | None = None
         self.timelines: dict[str, dict[int, list[Timeline]]] = {}  # by split, then by video
 
+    @override
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         self.data = trainer.datamodule  # type: ignore[attr-defined]
 
@@ -69,6 +70,7 @@ class DetectionMetrics(Callback):
         self.timelines[split] = merge_ranks({video: tracks for video, tracks in timelines.items() if tracks})
         return self.levels(split)
 
+    @override
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if is_rehearsal(trainer):
             return
@@ -87,6 +89,7 @@ class DetectionMetrics(Callback):
         # Small validation sets often tie on AUC, and the loss then decides.
         pl_module.log_dict(logged | {"val/loss": loss, "val/merit": logged["val/video_auc"] - 1e-4 * loss / (1 + loss)})
 
+    @override
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._collect("test", pl_module)
 

@@ -1,6 +1,6 @@
 """Measures localisation in time, on the stretches that `detect` would report."""
 
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 from lightning import Callback, LightningModule, Trainer
@@ -42,6 +42,7 @@ class TemporalMetrics(Callback):
     def __init__(self, detection: DetectionMetrics) -> None:
         self.detection = detection
 
+    @override
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not is_rehearsal(trainer):
             measured = self.summary("val", intervals=False)

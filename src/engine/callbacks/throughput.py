@@ -1,7 +1,7 @@
 """Measures how fast each epoch trains, and how long it waits for its clips."""
 
 import time
-from typing import Any
+from typing import Any, override
 
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.profilers import PassThroughProfiler
@@ -14,10 +14,12 @@ class LoaderClock(PassThroughProfiler):
 
     waited_s = 0.0
 
+    @override
     def start(self, action_name: str) -> None:
         if action_name.endswith("train_dataloader_next"):
             self.waited_s -= time.monotonic()
 
+    @override
     def stop(self, action_name: str) -> None:
         if action_name.endswith("train_dataloader_next"):
             self.waited_s += time.monotonic()
@@ -30,18 +32,22 @@ class Throughput(Callback):
         self.lines = lines
         self._clips, self._seconds, self._since = 0, 0.0, 0.0
 
+    @override
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._clips, self._seconds, self._since = 0, 0.0, time.monotonic()
         if isinstance(clock := getattr(trainer, "profiler", None), LoaderClock):
             clock.waited_s = 0.0
 
+    @override
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
         now = time.monotonic()
         self._clips, self._seconds, self._since = self._clips + len(batch[0]), self._seconds + now - self._since, now
 
+    @override
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._since = time.monotonic()
 
+    @override
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if not self._clips:
             return

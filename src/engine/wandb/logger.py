@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any, Literal, override
 
 from lightning import Callback, LightningModule, Trainer
 from lightning.fabric.loggers.logger import _DummyExperiment, rank_zero_experiment
@@ -133,6 +133,7 @@ class WandbLog(WandbLogger):
         """The resolved config has them all."""
 
     @rank_zero_only
+    @override
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         with self._guarded():
             self.experiment.log({**metrics, STEP: step or 0})
@@ -160,5 +161,6 @@ class ShowData(Callback):
     def __init__(self, logger: WandbLog) -> None:
         self.logger = logger
 
+    @override
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         self.logger.sources = getattr(getattr(trainer, "datamodule", None), "sources", {})
