@@ -18,5 +18,6 @@ class FieldComments(Extension):
         beside = lines[node.end_lineno - 1].encode()[node.end_col_offset :].decode()
         above = takewhile(lambda line: line.lstrip().startswith("#"), reversed(lines[: node.lineno - 1]))
         parts = [part.strip() for part in (beside or " ".join(reversed(list(above)))).split("# ")]
-        if text := " ".join(part for part in parts if part and not part.startswith(("type:", "noqa"))):
+        text = " ".join(part for part in parts if part and not part.startswith(("type:", "noqa")))
+        if text or attr.annotation:  # an empty docstring still gets a field listed
             attr.docstring = Docstring(text, parent=attr)
