@@ -16,6 +16,8 @@ _AUC = ("val/video_auc", "val/video_auc_low", "val/video_auc_high", "val/videos"
 
 
 class Trial(NamedTuple):
+    """One run of a sweep, with its settings by their dotted names."""
+
     folder: Path
     settings: dict[str, Any]
     metrics: dict[str, Any]  # empty until it has finished
@@ -54,6 +56,7 @@ def _notes(ranked: list[Trial], others: list[Trial]) -> list[str]:
 
 
 def show_ranking(folder: Path, metric: str | None = None, lower: bool | None = None, csv: Path | None = None) -> None:
+    """Print the trials in `folder`, best first: by default on the metric that they monitored."""
     trials = _trials(folder)
     finished = [trial for trial in trials if trial.metrics]
     if not finished:
