@@ -45,4 +45,9 @@ def test_the_wheel_holds_every_file_under_one_name_and_trains_from_any_folder(ch
 
 def test_a_second_checkout_runs_its_own_code_and_configs(checkout):
     (checkout / "configs" / "experiment" / "mine.yaml").write_text("# @package _global_\nname: only_here\n")
-    assert "only_here" in python("-m", "src.train", "experiment=mine", "--cfg", "job", cwd=checkout)
+    edited = "src/cli/train.py", "datamodules/errors.py"
+    for name in edited:
+        with (checkout / name).open("a") as file:
+            file.write(f"print('edited {name}')\n")
+    printed = python("-m", "src.train", "experiment=mine", "--cfg", "job", cwd=checkout)
+    assert "only_here" in printed and all(f"edited {name}" in printed for name in edited)

@@ -12,6 +12,7 @@ import pytest
 import torch
 from lightning.fabric.plugins.environments.lightning import find_free_network_port
 
+from tellframe.datamodules import VideoDataModule
 from tellframe.datamodules.clips.sampler import BalancedSampler
 from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.faces import store
@@ -149,9 +150,17 @@ def test_jobs_that_share_a_store_divide_its_work(mini, tmp_path):
     assert Counter(note.name.split()[2] for note in notes.iterdir()) == Counter(video.name for video in videos)
 
 
-def test_shards_of_prepare_cover_the_videos_once(mini, tmp_path, capsys):
+def test_shards_of_prepare_cover_the_videos_once(mini, tmp_path, capsys, monkeypatch):
+    asked, fill_store = Counter(), VideoDataModule.fill_store
+
+    def noted(self, videos, training):
+        asked.update(video.path for video in videos)
+        return fill_store(self, videos, training)
+
+    monkeypatch.setattr(VideoDataModule, "fill_store", noted)
     settings = "data=celebdf", f"data.root={mini}", "data.faces.size=64"
     command("prepare", "-m", *settings, "shard=0,1,2", "shards=3", f"run_dir={tmp_path}")
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["7", "7", "6"]
+    assert asked == Counter(mini.glob("Celeb-*/*.mp4"))
     with pytest.raises(SystemExit, match="shard counts from 0"):
         command("prepare", *settings, "shard=3", "shards=3")

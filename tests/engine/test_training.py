@@ -48,10 +48,12 @@ def test_a_new_process_repeats_the_predictions_from_paths_with_odd_names(demo_ru
     assert "no detector for real footage" in done.stdout
 
 
-@pytest.mark.parametrize("selection", ["adaptive", "random", "first"])
-def test_a_selection_scores_one_clip_of_each_video(demo_checkpoint, mini, tmp_path, selection):
-    options = "data=celebdf", f"data.root={mini}", f"data.eval_selection={selection}"
-    assert evaluate_quickly(demo_checkpoint, tmp_path, *options)["test/frames"] == 6 * 4  # videos times t
+def test_a_selection_scores_one_clip_of_each_video(demo_checkpoint, mini, tmp_path):
+    for selection in ("adaptive", "random", "first"):
+        options = "data=celebdf", f"data.root={mini}", f"data.eval_selection={selection}"
+        results = evaluate_quickly(demo_checkpoint, tmp_path / selection, *options)
+        assert results["test/frames"] == 6 * 4  # videos times t
+    assert read_predictions(tmp_path / "random") != read_predictions(tmp_path / "first")
 
 
 @pytest.mark.parametrize("control", ["shuffled", "other_source"])

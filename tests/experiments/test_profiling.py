@@ -52,7 +52,7 @@ def test_every_detector_gets_a_row(command):
         assert 0 < row["trained_parameters"] <= row["parameters"]
         assert 0 < row["multi_adds_per_frame"] <= row["all_products_per_frame"]
         assert row["multi_adds_per_clip"] == row["clip_frames"] * row["multi_adds_per_frame"]
-        assert "frames_per_second" in row
+        assert row["frames_per_second"] > 0
     assert rows["timm"]["parameters"] == 11_176_512 + 513  # ResNet-18 without its classifier, and our head
     assert rows["vit"]["trained_parameters"] < rows["vit"]["parameters"] / 100
 

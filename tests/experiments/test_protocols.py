@@ -123,9 +123,8 @@ def test_the_attack_and_the_timing_run_as_tasks_of_evaluate(demo_checkpoint, tmp
     assert found["attack/whole/sliding_auc"] == 1 and found["attack/lowest_12/first_minus_sliding"] <= 0
     assert len(rows_of(tmp_path / "a" / "attack.csv")) == 4 * (2 + 2 * 3)
     found = evaluate_quickly(demo_checkpoint, tmp_path / "t", "data=demo", "task=timing", "max_videos=2")
-    assert found["timing/videos"] == 2 and {"timing/extraction_s", "timing/selection_s", "timing/testing_s"} < set(
-        found
-    )
+    assert found["timing/videos"] == 2
+    assert all(found[f"timing/{phase}_s"] > 0 for phase in ("extraction", "selection", "testing"))
 
 
 @pytest.mark.parametrize("setting", ["splice=1.5", "max_videos=0", "budgets=[0]", "task=other"])

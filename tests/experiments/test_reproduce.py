@@ -45,19 +45,19 @@ def test_every_table_of_both_papers_is_there_and_its_jobs_compose(tmp_path):
 @pytest.mark.parametrize("name", ["ada-8", "ada-9", "ada-10", "ada-12", "carinet-5"])
 def test_published_averages_follow_from_the_figures_that_were_copied(name):
     table = TABLES[name]
-    for row in (row for row, column in table.published if column == AVERAGE):
+    rows = [row for row, column in table.published if column == AVERAGE]
+    assert rows
+    for row in rows:
         figures = [table.published[place] for place in table.cells if place[0] == row]
         assert np.mean(figures) == pytest.approx(table.published[row, AVERAGE], abs=0.051)
 
 
 def test_no_table_tests_on_videos_that_it_trained_on():
     """Only these data sets always name a test list of their own."""
-    for table in TABLES.values():
-        for cell in table.cells.values():
-            for settings in cell.evaluations:
-                if cell.train and cell.train["data"] == settings.get("data"):
-                    listed = settings["data"] in ("ffpp", "celebdf", "tvil", "undercover")
-                    assert listed or settings["split"] == "test"
+    cells = [cell for table in TABLES.values() for cell in table.cells.values() if cell.train]
+    on_their_own = [test for cell in cells for test in cell.evaluations if test.get("data") == cell.train["data"]]
+    unlisted = [test for test in on_their_own if test["data"] not in ("ffpp", "celebdf", "tvil", "undercover")]
+    assert {test["split"] for test in unlisted} == {"test"}
 
 
 def test_a_held_out_method_is_never_trained_on():

@@ -112,11 +112,10 @@ def check_maps(network, size):
     assert all(weights.grad is None for weights in network.parameters())
 
 
-@pytest.mark.parametrize("name", model_names())
+@pytest.mark.parametrize("name", list(filter(is_detector, model_names())))
 def test_every_detector_has_maps(name):
-    if is_detector(name):
-        torch.manual_seed(0)
-        check_maps(untrained(name, ["data.size=64"])[0].requires_grad_(False), 64)
+    torch.manual_seed(0)
+    check_maps(untrained(name, ["data.size=64"])[0].requires_grad_(False), 64)
 
 
 @pytest.mark.parametrize("encoder", [TimmEncoder, lambda name, pretrained: ViTEncoder(name, 160, pretrained)])

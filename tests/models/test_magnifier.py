@@ -96,6 +96,7 @@ def test_only_gated_pixels_change_at_any_size(magnifier, size):
     output = magnifier(previous, current, gate, 10)
     closed = (gate == 0).expand_as(current)
     assert torch.equal(output[closed], current[closed])
+    assert size == (1, 1) or not torch.equal(output, current)
     assert 0 <= output.min() <= output.max() <= 1
 
 
@@ -140,7 +141,8 @@ def test_targets_move_alpha_times_as_far_as_the_pair():
 
 
 def test_samples_depend_on_seed_and_split_alone():
-    first, second = (SyntheticMotionDataModule(2, 2, 32, 10, 2, seed=0) for _ in range(2))
+    first, second, other = (SyntheticMotionDataModule(2, 2, 32, 10, 2, seed=seed) for seed in (0, 0, 1))
+    assert not torch.equal(first.train_set[1].current, other.train_set[1].current)
     assert torch.equal(first.train_set[1].current, second.train_set[1].current)
     assert not torch.equal(first.train_set[1].current, first.val_set[1].current)
 

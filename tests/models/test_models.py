@@ -36,7 +36,8 @@ def test_a_detector_trains_and_its_checkpoint_alone_repeats_the_predictions(mode
     best = tmp_path / "run" / "checkpoints" / "best.ckpt"
     assert torch.load(best.with_stem("last"), weights_only=True)["global_step"] == 2
     evaluate_quickly(best, tmp_path / "again", "data=celebdf", f"data.root={mini}")
-    assert read_predictions(tmp_path / "again") == read_predictions(tmp_path / "run")
+    assert (rows := read_predictions(tmp_path / "again")) == read_predictions(tmp_path / "run")
+    assert len({row["logit"] for row in rows.values()}) > 1, "a network that ignores its input repeats itself too"
     for file in best.parent.iterdir():  # some are hundreds of megabytes
         file.unlink()
 
@@ -101,6 +102,18 @@ def test_a_key_that_the_map_gates_to_zero_no_longer_steers_attention():
     added = attention(features, torch.zeros(1, 1, 4, 4)) - features
     assert torch.allclose(added, added[..., :1, :1], atol=1e-6)  # every place gets the plain mean of the values
     assert torch.equal(attention(features, torch.ones(1, 1, 4, 4)), attention(features, None))
+    assert not torch.allclose(attention(features, None) - features, added, atol=1e-3)
+
+
+def test_carinets_map_reaches_its_classifier():
+    torch.manual_seed(0)
+    encoder, frames = GatedResNet("resnet10t", pretrained=False), torch.rand(2, 3, 64, 64)
+    for attention in encoder.attention.values():
+        attention.gain.data.fill_(1)
+    network = CariNet(encoder, FixedGaussian())
+    gated = network.encode(frames)
+    network.attention = None
+    assert not torch.allclose(gated, network.encode(frames), rtol=1e-4, atol=0)
 
 
 def test_map_measures_on_known_cases():

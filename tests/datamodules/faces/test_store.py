@@ -9,6 +9,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 import torch
 
@@ -59,10 +60,11 @@ def test_stored_crops_keep_the_detail_of_the_video(store, jobs):
 
 def test_memory_stays_flat_over_many_reads(store, jobs):
     (track,) = store.add(jobs[0]).entry.tracks
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    read_crops(track.folder, range(4, 12))
+    before = psutil.Process().memory_info().rss  # not the peak, which an earlier test may have set
     for _ in range(500):
         read_crops(track.folder, range(4, 12))
-    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 30_000  # kB
+    assert psutil.Process().memory_info().rss - before < 30e6
 
 
 def test_a_rerun_does_only_the_missing_work(store, jobs, mini):
@@ -137,7 +139,8 @@ def test_prepare_survives_being_killed(mini, store):
         process.kill()
         process.stderr.read()  # ends only when the workers, which share the pipe, are gone too
     videos = [Job(video) for folder in mini.glob("Celeb-*") for video in find_videos(folder)]
-    assert sum(store.find(job) is not None for job in videos) < len(videos)
+    assert process.returncode == -signal.SIGKILL
+    assert 0 < sum(store.find(job) is not None for job in videos) < len(videos)
     for stored in fill(store, videos):
         assert len(read_crops(stored.entry.tracks[0].folder, range(16))) == 16
     assert not list(store.root.rglob(".draft-*"))
