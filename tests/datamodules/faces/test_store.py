@@ -21,6 +21,7 @@ from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.store import FaceStore, Job
 from tellframe.datamodules.video.finding import find_videos
 from tellframe.datamodules.video.reader import VideoReader
+from tests.jobs import exit_code, in_background
 from tests.running import COMMAND
 from tests.videos import number_of, numbered
 
@@ -58,13 +59,18 @@ def test_stored_crops_keep_the_detail_of_the_video(store, jobs):
     assert 10 * torch.log10(255**2 / error.square().mean()) > 43
 
 
-def test_memory_stays_flat_over_many_reads(store, jobs):
-    (track,) = store.add(jobs[0]).entry.tracks
-    read_crops(track.folder, range(4, 12))
-    before = psutil.Process().memory_info().rss  # not the peak, which an earlier test may have set
+def _read_often(folder):
+    read_crops(folder, range(4, 12))
+    before = psutil.Process().memory_info().rss
     for _ in range(500):
-        read_crops(track.folder, range(4, 12))
-    assert psutil.Process().memory_info().rss - before < 30e6
+        read_crops(folder, range(4, 12))
+    assert psutil.Process().memory_info().rss - before < 20e6  # the crops add up to 49 MB
+
+
+def test_memory_stays_flat_over_many_reads(store, jobs):
+    """In a new process: in this one, a leak would fill the memory that earlier tests have freed."""
+    (track,) = store.add(jobs[0]).entry.tracks
+    assert exit_code(in_background(_read_often, track.folder)) == 0
 
 
 def test_a_rerun_does_only_the_missing_work(store, jobs, mini):
