@@ -19,10 +19,13 @@ _RATES = ("false_alarm_rate", "hit_rate", "d_prime", "accuracy")
 _ANOVA = ["sum_sq", "df", "F", "p"]
 
 
-def participants(trials: pd.DataFrame, min_answered: float, repeaters: Collection[str] = ()) -> pd.DataFrame:
+def participants(
+    trials: pd.DataFrame, min_answered: float, repeaters: Collection[str] = (), decliners: Collection[str] = ()
+) -> pd.DataFrame:
     """A row for each person, with the first reason for leaving them out, if there is one.
 
-    A person must answer the share `min_answered` of their test trials. `repeaters` had seen the videos before.
+    A person must answer the share `min_answered` of their test trials. `repeaters` had seen the videos before, and
+    `decliners` took back their consent.
     """
     rows = []
     for person, own in trials.groupby("person", sort=False):
@@ -30,6 +33,7 @@ def participants(trials: pd.DataFrame, min_answered: float, repeaters: Collectio
         right, tests = answered.answer == answered.expected, answered.answer[answered.kind == "test"]
         failed, share = int((~right[answered.kind == "check"]).sum()), len(tests) / (own.kind == "test").sum()
         rules = {
+            "declined": person in decliners,
             "unfinished": own.shown_at.isna().any(),
             "repeat": person in repeaters,
             "few_answers": share < min_answered,

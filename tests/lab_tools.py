@@ -1,17 +1,23 @@
 """Runs the lab's commands in a test, and plays its people. All that they enter is simulated."""
 
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Thread
 from unittest.mock import patch
 
 import yaml
+from filelock import FileLock
 from playwright.sync_api import expect
+from werkzeug.serving import make_server
 
 from tellframe import cli
+from tellframe.lab.annotation_app import annotation_app
 from tellframe.lab.database import Database
+from tellframe.lab.study_app import study_app
 from tests.running import COMMAND
 
 MARKED = "train/fake/marked.mp4"
@@ -35,6 +41,16 @@ def command(*arguments):
         cli.main()
 
 
+def made_once(folder, make):
+    """`make(folder)` runs in the first pytest worker to ask. Tests must leave the folder as it is."""
+    with FileLock(f"{folder}.lock"):
+        if not (done := Path(f"{folder}.done")).exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            make(folder)
+            done.touch()
+    return folder
+
+
 def prepare_study(folder, *data, **settings):
     folder.mkdir(exist_ok=True)
     (folder / "study.yaml").write_text(yaml.safe_dump(SMALL_STUDY | settings))
@@ -43,7 +59,25 @@ def prepare_study(folder, *data, **settings):
 
 
 @contextmanager
-def serving(database, *options, action="serve"):
+def in_thread(app, **options):
+    """Yields the free port on which `app` is served."""
+    server = make_server("127.0.0.1", 0, app, threaded=True, **options)
+    Thread(target=server.serve_forever, args=[0.05]).start()
+    try:
+        yield server.port
+    finally:
+        server.shutdown()
+
+
+@contextmanager
+def serving(database, token=None):
+    """Yields the link of the folder's page, served from this process."""
+    with in_thread({"annotate": annotation_app, "study": study_app}[database.command](database, token)) as port:
+        yield f"http://127.0.0.1:{port}/" + (f"?token={token}" if token else "")
+
+
+@contextmanager
+def serving_by_command(database, *options, action="serve"):
     """Yields the link of a server on a free port, and then kills the server without warning."""
     arguments = [COMMAND, database.command, action, str(database.folder), "--port", "0", *options]
     variables = os.environ | {"TMPDIR": str(database.folder.parent)}  # a killed preview cannot clean up

@@ -14,6 +14,7 @@ from tellframe.datamodules.errors import TellframeError
 from tellframe.keeping import save_folder
 from tellframe.lab.database import Database
 from tellframe.lab.paint import Stroke, agreement, attention_maps
+from tellframe.lab.people import decliners
 from tellframe.lab.progress import painted_clips
 from tellframe.lab.schema import FINISHED
 from tellframe.lab.tables import as_text, write_tables
@@ -46,10 +47,13 @@ def _summary(work: pd.DataFrame, by: str, painted: str) -> pd.DataFrame:
 def export(database: Database, out: Path, without: Collection[str] = (), finished_only: bool = False) -> Path:
     """Write a file for each painted video, listed or not, and return the folder: `out`, unless that holds other maps.
 
-    `without` are stored IDs to leave out. `finished_only` leaves out the paint on clips that are not marked as done.
+    `without` are stored IDs to leave out, beside those who declined consent. `finished_only` leaves out the paint on
+    clips that are not marked as done.
     """
-    work = painted_clips(database)
-    work = work[~work.person.isin(without) & (work.state.isin(FINISHED) | (not finished_only))].assign(agreement=np.nan)
+    work = painted_clips(database).assign(agreement=np.nan)
+    if (declined := work.person.isin(decliners(database))).any():
+        print(f"Left out, since they declined consent: {', '.join(map(repr, work.person[declined].unique()))}")
+    work = work[~declined & ~work.person.isin(without) & (work.state.isin(FINISHED) | (not finished_only))]
     if not work.strokes.any():
         raise TellframeError(f"{database.folder} has no paint to export. See `tellframe annotate progress`.")
 

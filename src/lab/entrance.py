@@ -17,7 +17,7 @@ from tellframe.lab.server import Post, new_app
 _ID_NAMES = ("prolific_pid", "workerid", "person")
 _SESSION_NAMES = ("study_id", "session_id", "assignmentid", "hitid")
 # A platform fills these in. Where one did not, everybody would share the ID.
-_PLACEHOLDER = re.compile(r"\{\{.*\}\}|\$\{.*\}|%\w+%")
+_PLACEHOLDER = re.compile(r"\{\{.*\}\}|\$\{.*\}|%\w+%|^ASSIGNMENT_ID_NOT_AVAILABLE$")
 
 
 class FromPerson(Post):
@@ -27,7 +27,7 @@ class FromPerson(Post):
 
 
 class _Entry(FromPerson):
-    session: str = Field("", max_length=1000)
+    session: str = Field("", max_length=1000, pattern=r"^\S*$")
     agreed: bool | None = None
     consent: str | None = None  # the text that they answered
 
@@ -71,17 +71,20 @@ def lab_app(database: Database, token: str | None, briefing: Callable[[], Briefi
         with database.transaction(lock=True) as connection:
             row = _find(connection, post.person)
             must_ask = texts.consent and not (row and (row["consent"], row["consent_text"]) == ("given", texts.consent))
-            if must_ask and (post.agreed is None or post.consent != texts.consent):
+            answered = texts.consent and post.agreed is not None and post.consent == texts.consent
+            if must_ask and not answered:
                 return {"consent": texts.consent}
-            person = identify(connection, post.person)["person"]
-            if post.session:
-                connection.execute("UPDATE people SET session = ? WHERE person = ?", [post.session, person])
-            if must_ask:
+            person = (row := identify(connection, post.person))["person"]
+            # A later visit adds its IDs, since the work may have been done, and be owed pay, under the first.
+            if sessions := " ".join(dict.fromkeys([*(row["session"] or "").split(), *post.session.split()])):
+                connection.execute("UPDATE people SET session = ? WHERE person = ?", [sessions, person])
+            declined = answered and not post.agreed  # it counts even if they agreed before, in another window
+            if must_ask or declined:
                 connection.execute(
                     "UPDATE people SET consent = ?, consent_text = ?, consent_at = CURRENT_TIMESTAMP WHERE person = ?",
-                    ["given" if post.agreed else "declined", texts.consent, person],
+                    ["declined" if declined else "given", texts.consent, person],
                 )
-        if must_ask and not post.agreed:
+        if declined:
             return {"declined": texts.completion.shown_to(person, declined=True)}
         return {"instructions": texts.instructions}
 

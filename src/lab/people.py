@@ -31,6 +31,11 @@ def named(database: Database, typed: Sequence[str]) -> list[str]:
     return names
 
 
+def decliners(database: Database) -> list[str]:
+    """Those whose last answer to the consent form was no. They may have worked before they gave it."""
+    return [person for (person,) in database.run("SELECT person FROM people WHERE consent = 'declined'")]
+
+
 def _digest(connection: Connection, person: str) -> str:
     (secret,) = connection.execute("SELECT token FROM link").fetchone()
     return hmac.digest(secret.encode(), folded(person).encode(), "sha256").hex()

@@ -10,6 +10,7 @@ from tellframe.datamodules.errors import TellframeError
 from tellframe.keeping import save_folder
 from tellframe.lab.database import Database, folded
 from tellframe.lab.design import Design, Study
+from tellframe.lab.people import decliners
 from tellframe.lab.tables import as_text, query, write_tables
 
 
@@ -45,7 +46,7 @@ def analyze(database: Database, out: Path, min_answered: float) -> None:
     study, trials = Study.load(database), query(database, "SELECT * FROM trials ORDER BY rowid")
     if trials.empty:
         raise TellframeError(f"Nobody has taken part in {database.folder} yet.")
-    people = viewers.participants(trials, min_answered, _repeaters(trials))
+    people = viewers.participants(trials, min_answered, _repeaters(trials), decliners(database))
     people = people.merge(query(database, "SELECT person, consent, consent_at, session FROM people"))
     kept, reasons = (people.excluded == "").sum(), people.excluded[people.excluded != ""].value_counts()
     heading = f"{study.design.title}: {kept} of {len(people)} participants" + ", drawn faces" * study.generated

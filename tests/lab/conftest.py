@@ -6,13 +6,10 @@ import pytest
 from tellframe.datamodules.sets.drawn.dataset import write_generated
 from tellframe.datamodules.sets.drawn.filming import film
 from tellframe.lab.database import Database
-from tests.lab_tools import MARKED, SIZES, TEXTS, command, prepare_study
+from tests.lab_tools import MARKED, SIZES, TEXTS, command, made_once, prepare_study
 
 
-@pytest.fixture(scope="session")
-def root(tmp_path_factory):
-    """Three fakes. The training one has a green mark on one cheek, and a face only from frame 4."""
-    root = tmp_path_factory.mktemp("marked")
+def write_marked(root):
     frames = [np.full((192, 256, 3), 128, np.uint8)] * 4
     for rgb, mask in film(3, 40, forged=range(40)):
         y, x = np.argwhere(mask > 0.5).mean(axis=0).round().astype(int) + np.array([6, -20])
@@ -25,13 +22,18 @@ def root(tmp_path_factory):
     write_generated(root / videos[0], (rgb for rgb, _ in film(5, 12)))
     for name in videos[2:]:
         shutil.copy(root / videos[0], root / name)
-    return root
 
 
 @pytest.fixture(scope="session")
-def prepared_painting(root, tmp_path_factory):
-    command("annotate", "prepare", folder := tmp_path_factory.mktemp("painting"), "--split=all", f"data.root={root}")
-    return folder
+def root(shared):
+    """Three fakes. The training one has a green mark on one cheek, and a face only from frame 4."""
+    return made_once(shared / "lab-marked", write_marked)
+
+
+@pytest.fixture(scope="session")
+def prepared_painting(root, shared):
+    settings = "--split=all", f"data.root={root}"
+    return made_once(shared / "lab-painting", lambda folder: command("annotate", "prepare", folder, *settings))
 
 
 @pytest.fixture
@@ -40,10 +42,10 @@ def painting(prepared_painting, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def prepared_study(mini, tmp_path_factory):
+def prepared_study(mini, shared):
     settings = {"videos_per_class": 2, "attention_checks": False, "engagement_probes": False, "split": "train"}
     data = "data=celebdf", f"data.root={mini}", "data.faces.size=64"
-    return prepare_study(tmp_path_factory.mktemp("study"), *data, **settings, **TEXTS).folder
+    return made_once(shared / "lab-study", lambda folder: prepare_study(folder, *data, **settings, **TEXTS))
 
 
 @pytest.fixture
@@ -52,7 +54,23 @@ def study(prepared_study, tmp_path):
     return Database(prepared_study.copy(tmp_path / "study"), "study")
 
 
+@pytest.fixture(scope="session")
+def tab(browser):
+    with browser.new_context(has_touch=True, ignore_https_errors=True) as context:
+        tab = context.new_page()
+        tab.on("dialog", lambda dialog: dialog.accept())
+        yield tab
+
+
 @pytest.fixture
-def page(browser):
-    with browser.new_context(viewport=SIZES["laptop"], has_touch=True, ignore_https_errors=True) as context:
-        yield context.new_page()
+def page(tab):
+    """One tab for all tests, since a new one costs a process. It is handed back with nothing stored."""
+    tab.set_viewport_size(SIZES["laptop"])
+    yield tab
+    if tab.url.startswith("http"):
+        tab.evaluate("localStorage.clear(), sessionStorage.clear()")
+    tab.goto("about:blank")  # or it could go on calling a port that its server has given up
+    for other in tab.context.pages[1:]:
+        other.close()
+    tab.context.set_offline(False)
+    tab.context.clear_cookies()

@@ -53,7 +53,7 @@ def press(firefox, key):
 
 
 def test_both_pages_work_in_firefox(firefox, painting, study):
-    with serving(painting, "--token") as link:
+    with serving(painting, painting.token) as link:
         firefox.navigate(f"{link}&person=fox")
         visible(firefox, "#place", "strokes: 0")
         press(firefox, Keys.ARROW_RIGHT)

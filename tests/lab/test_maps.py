@@ -1,5 +1,7 @@
 """From strokes to maps, and from maps to a trained network. Every stroke here is simulated."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from scipy.ndimage import gaussian_filter
 
 from tellframe.datamodules.clips.batch import MAP_PX, ClipBatch
 from tellframe.datamodules.clips.maps import annotation_file
+from tellframe.engine.callbacks.maps import MapMetrics
 from tellframe.lab.annotation_app import annotation_app
 from tellframe.lab.database import Database
 from tellframe.lab.paint import BRUSH, Stroke, attention_maps, paint
@@ -57,6 +60,18 @@ def test_a_frame_far_from_paint_counts_less_in_the_loss():
         assert (far[name] / near[name]).item() == pytest.approx(np.exp(-2), rel=1e-3)
 
 
+def test_a_frame_far_from_paint_counts_less_in_the_metrics():
+    eye, mouth = (torch.from_numpy(paint([Stroke(0, 1, at(cell))], 1)) for cell in (EYE, MOUTH))
+    metrics, targets = MapMetrics(), torch.stack([eye, 0.25 * mouth, 0 * eye])
+    for video, part in ((0, targets[:1]), (0, targets[1:]), (1, targets[2:])):  # the second has no paint
+        clip = SimpleNamespace(maps=part[None], frames=torch.zeros(1, len(part), 3, 256, 256))
+        learned = (eye / eye.sum()).expand_as(part)
+        metrics.on_test_batch_end(None, None, learned, SimpleNamespace(video=video, clip=clip))
+    metrics.on_test_epoch_end(SimpleNamespace(testing=True), None)
+    found = metrics.summary("test")
+    assert (found["test/map_videos"], found["test/map_iou"]) == (1, pytest.approx(1 / 1.25))
+
+
 def test_export_reports_agreement_leaves_people_out_and_replaces_nothing(painting, tmp_path, capsys):
     client, out = annotation_app(painting).test_client(), tmp_path / "maps"
     with pytest.raises(SystemExit, match="no paint"):
@@ -79,6 +94,11 @@ def test_export_reports_agreement_leaves_people_out_and_replaces_nothing(paintin
         assert saved["map0"][MOUTH] == 0 < saved["map0"][EYE]
     command("annotate", "export", painting.folder, out, "--finished-only")
     assert pd.read_csv(f"{out}-3/agreement.csv").painters.tolist() == [1]
+    painting.run("UPDATE briefing SET json = ?", '{"consent": "A new form"}')
+    client.post("/enter", json={"person": "odd", "agreed": False, "consent": "A new form"})
+    command("annotate", "export", painting.folder, tmp_path / "agreed")
+    assert "declined consent: 'odd'" in capsys.readouterr().out
+    assert pd.read_csv(tmp_path / "agreed/agreement.csv").painters.tolist() == [2]
     with pytest.raises(SystemExit, match=r"Nobody .* is called 'eve'"):
         command("annotate", "export", painting.folder, out, "--without", "eve")
 

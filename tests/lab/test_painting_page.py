@@ -29,7 +29,8 @@ from tests.lab_tools import (
 from tests.running import compose
 
 CHANNEL = """async (source, [side, channel]) => {
-    await new Promise(done => source.seeking ? source.addEventListener("seeked", done) : done());
+    const video = document.querySelector("video");
+    await new Promise(done => video.seeking ? video.addEventListener("seeked", done) : done());
     await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
     const pen = new OffscreenCanvas(side, side).getContext("2d");
     pen.drawImage(source, 0, 0, side, side);
@@ -153,7 +154,7 @@ def test_a_painter_finishes_every_clip_across_a_return_and_a_new_list(page, root
     (texts := tmp_path / "texts.yaml").write_text(yaml.safe_dump(TEXTS))
     prepare = "annotate", "prepare", painting.folder, f"data.root={root}"
     command(*prepare, "--split=all", "--texts", texts)
-    with serving(painting, "--token") as link:
+    with serving(painting, painting.token) as link:
         page.goto(link)
         page.fill("#id", "<b>Zoë</b>")
         page.keyboard.press("Enter")

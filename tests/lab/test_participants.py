@@ -24,6 +24,20 @@ def test_ids_come_from_the_platforms_links_unless_they_were_not_filled_in(study)
         assert f'data-person="{person}"' in client.get(f"/?{query}").text
 
 
+def test_a_later_visit_keeps_the_first_assignment_and_a_later_no_counts(study):
+    client = study_app(study).test_client()
+    assert 'data-session=""' in client.get("/?assignmentId=ASSIGNMENT_ID_NOT_AVAILABLE").text
+    agree(client, "w")
+    for session in ("assignmentid=1", "", "assignmentid=2", "assignmentid=1"):
+        client.post("/enter", json={"person": "w", "session": session})
+    assert rows(study, "SELECT session FROM people") == [("assignmentid=1 assignmentid=2",)]
+    post_answers(client, study, "w")
+    assert "declined" in agree(client, "w", False)  # in a window that still showed the form
+    with pytest.raises(SystemExit, match="No participant is left"):
+        command("study", "analyze", study.folder)
+    assert pd.read_csv(study.folder / "results/participants.csv").excluded.tolist() == ["declined"]
+
+
 def test_nobody_gets_a_trial_without_consent_or_twice_under_another_spelling(study):
     client = study_app(study).test_client()
     assert "consent" in agree(client, "Anna", consent="another form")

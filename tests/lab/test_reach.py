@@ -4,7 +4,6 @@ import shutil
 import socket
 import subprocess
 from contextlib import contextmanager
-from threading import Thread
 from urllib.parse import urlsplit
 
 import psutil
@@ -12,10 +11,9 @@ import pytest
 from playwright.sync_api import expect
 from werkzeug.exceptions import BadGateway
 from werkzeug.middleware.http_proxy import ProxyMiddleware
-from werkzeug.serving import make_server
 
 from tellframe.lab.server import is_loopback
-from tests.lab_tools import drag, is_saved, rows, serving, shows
+from tests.lab_tools import drag, in_thread, is_saved, rows, serving_by_command, shows
 
 
 @pytest.fixture
@@ -26,22 +24,18 @@ def behind_proxy(tmp_path):
     files, routes = (tmp_path / "certificate.pem", tmp_path / "key.pem"), {}
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
     subprocess.run([*request.split(), "-out", files[0], "-keyout", files[1]], check=True, capture_output=True)
-    proxy = make_server(
-        "127.0.0.1", 0, lambda *call: ProxyMiddleware(BadGateway(), routes)(*call), threaded=True, ssl_context=files
-    )
 
     @contextmanager
     def serve(database):
-        with serving(database, "--token") as link:
+        with serving_by_command(database, "--token") as link:
             target, _, query = link.partition("?")
             headers = {"X-Forwarded-Proto": "https"}
             routes["/lab/"] = {"target": target, "remove_prefix": True, "host": None, "headers": headers}
-            yield f"https://127.0.0.1:{proxy.port}/lab/?{query}"
+            yield f"https://127.0.0.1:{port}/lab/?{query}"
             routes.clear()
 
-    Thread(target=proxy.serve_forever, args=[0.05]).start()
-    yield serve
-    proxy.shutdown()
+    with in_thread(lambda *call: ProxyMiddleware(BadGateway(), routes)(*call), ssl_context=files) as port:
+        yield serve
 
 
 def test_behind_an_https_proxy_paint_outlives_the_server_and_the_page(page, painting, behind_proxy):
@@ -59,7 +53,6 @@ def test_behind_an_https_proxy_paint_outlives_the_server_and_the_page(page, pain
     expect(page.locator("#status")).to_contain_text("not saved yet")
     expect(page.locator("video")).to_be_hidden()
     assert "Thank you" not in page.inner_text("body")
-    page.on("dialog", lambda dialog: dialog.accept())
     with page.expect_event("dialog"):  # the page asks before it is left
         page.goto("about:blank")
     with behind_proxy(painting):
@@ -72,7 +65,7 @@ def test_on_this_machines_own_address_the_link_admits_and_nothing_else_does(page
     addresses = (one for card in psutil.net_if_addrs().values() for one in card if one.family == socket.AF_INET)
     if not (host := next((one.address for one in addresses if not is_loopback(one.address)), None)):
         pytest.skip("this machine has only loopback")
-    with serving(painting, "--host", host) as link:
+    with serving_by_command(painting, "--host", host) as link:
         assert urlsplit(link).hostname == host
         assert page.goto(link.partition("?")[0]).status == 403
         page.goto(f"{link}&person=a")
@@ -81,4 +74,11 @@ def test_on_this_machines_own_address_the_link_admits_and_nothing_else_does(page
         drag(page, (0.2, 0.2), (0.4, 0.4))
         shows(page, 1)
         is_saved(page)
-    assert rows(painting, "SELECT count(*) FROM strokes") == [(1,)]
+
+        page.context.set_offline(True)
+        page.keyboard.press("z")
+        expect(page.locator("#status")).to_contain_text("not saved yet")
+        page.evaluate("localStorage.clear()")  # as if another window had delivered the undo, and then a redo
+        page.context.set_offline(False)
+        is_saved(page)
+    assert rows(painting, "SELECT undone FROM strokes") == [(0,)]

@@ -17,23 +17,27 @@ from tellframe.datamodules.video.reader import VideoReader
 from tellframe.lab.database import Database
 from tellframe.lab.design import Design, Stimulus, Study, plan
 from tellframe.lab.study_app import study_app
-from tests.lab_tools import command, prepare_study
+from tests.lab_tools import command, made_once, prepare_study
 
 CONDITIONS = ["unaided", "badge", "caricature"]
 
 
-@pytest.fixture(scope="module")
-def prepared(tmp_path_factory, demo_checkpoint):
-    """Two videos have the wrong label, which gives the detector a false alarm and a miss. The seed tests both."""
-    root = tmp_path_factory.mktemp("videos")
+def prepare_with_aids(folder, checkpoint):
+    (root := folder / "videos").mkdir(parents=True)
     for number in range(8):
         swapped, labelled_fake = number in (3, 7), number < 4
         file = root / ("fake" if labelled_fake else "real") / f"{'swapped' * swapped}{number}.mp4"
         file.parent.mkdir(exist_ok=True)
         shots = film(number, 24, forged=range(24 * (labelled_fake != swapped)), donor=40 + number)
         write_generated(file, (rgb for rgb, _ in shots))
-    settings = {"conditions": CONDITIONS, "checkpoint": str(demo_checkpoint), "split": "all", "seed": 2}
-    return prepare_study(tmp_path_factory.mktemp("study"), f"data.root={root}", **settings)
+    settings = {"conditions": CONDITIONS, "checkpoint": str(checkpoint), "split": "all", "seed": 2}
+    prepare_study(folder, f"data.root={root}", **settings)
+
+
+@pytest.fixture(scope="module")
+def prepared(shared, demo_checkpoint):
+    """Two videos have the wrong label, which gives the detector a false alarm and a miss. The seed tests both."""
+    return Database(made_once(shared / "lab-aids", lambda folder: prepare_with_aids(folder, demo_checkpoint)), "study")
 
 
 @pytest.fixture

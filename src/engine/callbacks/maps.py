@@ -13,11 +13,16 @@ from tellframe.models.artifact_attention import FixedGaussian, compare_maps
 _MEASURES = ("cc", "kl", "iou")
 
 
+def _weighted_mean(rows: list[tuple[torch.Tensor, torch.Tensor]]) -> torch.Tensor:
+    table, weights = (torch.cat(parts).float() for parts in zip(*rows, strict=True))
+    return (table * weights[:, None, None]).sum(dim=0) / weights.sum()
+
+
 class MapMetrics(Callback):
-    """Each video counts once, with the mean over its frames that have a target."""
+    """Each video counts once, with the mean over its frames. As in the loss, a frame counts by its target's peak."""
 
     def __init__(self) -> None:
-        self._rows: dict[int, list[torch.Tensor]] = defaultdict(list)
+        self._rows: dict[int, list[tuple[torch.Tensor, torch.Tensor]]] = defaultdict(list)  # measures and peaks
         self._means: dict[str, torch.Tensor] = {}  # by split: (videos, learned or Gaussian, measure)
 
     @override
@@ -28,14 +33,15 @@ class MapMetrics(Callback):
             targets = batch.clip.maps[0]
             both = [compare_maps(maps, targets) for maps in (outputs, FixedGaussian()(batch.clip.frames[0]))]
             table = torch.stack([torch.stack([found[name] for name in _MEASURES], dim=1) for found in both], dim=1)
-            self._rows[batch.video].append(table[targets.flatten(1).any(dim=1)].cpu())
+            if (peaks := targets.flatten(1).amax(dim=1)).any():
+                self._rows[batch.video].append((table[peaks > 0].cpu(), peaks[peaks > 0].cpu()))
 
     on_test_batch_end = on_validation_batch_end
 
     @override
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         split = "test" if trainer.testing else "val"
-        means = merge_ranks({video: torch.cat(rows).mean(dim=0).tolist() for video, rows in self._rows.items()})
+        means = merge_ranks({video: _weighted_mean(rows).tolist() for video, rows in self._rows.items()})
         self._rows.clear()
         self._means[split] = torch.tensor(list(means.values()))
         if not trainer.testing:  # the detector logs all of a test's metrics at once

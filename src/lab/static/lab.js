@@ -3,10 +3,17 @@ export const $ = (selector) => document.querySelector(selector);
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 export const network = { failures: 0 };
 
-const { site, person } = document.body.dataset;
+export const { site, person } = document.body.dataset;
 const POST_TIMEOUT_MS = 15_000, CLIP_TIMEOUT_MS = 300_000;
 const stalled = new Set(); // the requests that are being tried again
 let fault = "", saved = "";
+
+try {
+  localStorage.length;
+} catch (error) {
+  $("#status").textContent = "This page needs to store your work. Allow cookies and site data for it, then reload.";
+  throw error;
+}
 
 // A post stays in the browser's storage until the server has it, and so outlives a reload while the server is down.
 // There is a box for each spelling of an ID, and any page of this site delivers them all.
@@ -40,11 +47,11 @@ addEventListener("error", (event) => report(event.error));
 addEventListener("storage", showStatus);
 addEventListener("beforeunload", (event) => stalled.size && unsent().length && event.preventDefault());
 
-// Waits for a server that is down or cannot save, and throws what the server refuses.
-async function ask(path, options, read, timeoutMs) {
+// Waits, while it is `needed()`, for a server that is down or cannot save, and throws what the server refuses.
+async function ask(path, options, read, timeoutMs, needed = () => true) {
   const request = Symbol();
   try {
-    for (;;) {
+    while (needed()) {
       const response = await fetch(path, { ...options, signal: AbortSignal.timeout(timeoutMs) }).catch(() => null);
       if (response && !response.ok && response.status < 500 && ![408, 429].includes(response.status)) {
         throw Object.assign(new Error(await response.text()), { status: response.status });
@@ -62,9 +69,9 @@ async function ask(path, options, read, timeoutMs) {
   }
 }
 
-export function post(path, fields) {
+export function post(path, fields, needed) {
   const options = { method: "POST", headers: { "Content-Type": "application/json" } };
-  return ask(path, { ...options, body: JSON.stringify({ person, ...fields }) }, "json", POST_TIMEOUT_MS);
+  return ask(path, { ...options, body: JSON.stringify({ person, ...fields }) }, "json", POST_TIMEOUT_MS, needed);
 }
 
 // The whole clip is fetched first, so that the network cannot stall it.
@@ -81,10 +88,12 @@ export async function load(video, path) {
 async function drain() {
   for (let next; (next = unsent()[0]); showStatus()) {
     const [path, fields] = JSON.parse(next.item), owner = next.box.slice(OUTBOX.length);
-    const refusal = await post(path, { ...fields, person: owner }).then(() => null, (error) => error);
+    // Once another window has delivered it and moved on, sending it again could reverse a later undo or redo.
+    const isFirst = () => waiting(next.box)[0] === next.item;
+    const refusal = await post(path, { ...fields, person: owner }, isFirst).then(() => null, (error) => error);
     // Any other refusal is about the link or a proxy, not this post, which can still be delivered.
     if (refusal && ![400, 409, 410, 413].includes(refusal.status)) throw new Error(`Not saved yet: ${refusal.message}`);
-    const rest = waiting(next.box).filter((item, place) => place > 0 || item !== next.item);
+    const rest = waiting(next.box).slice(isFirst() ? 1 : 0);
     if (rest.length) localStorage.setItem(next.box, JSON.stringify(rest));
     else localStorage.removeItem(next.box);
     if (refusal && owner === person) report(new Error(`Not saved: ${refusal.message}`));
