@@ -23,6 +23,16 @@ _ORDER = ("fake", "inconclusive", "error", "real")
 _COLUMNS = ("video", "verdict", "p_fake", "reason", "video_sha256", "checkpoint_sha256", "examined")
 
 
+def _is_whole(page: Path) -> bool:
+    """Whether the page has its record, and all that it shows. Its table is the user's to edit."""
+    if (record := read_record(page)) is None:
+        return False
+    return all(
+        (page / name).is_file() and (page / name).stat().st_size == size
+        for name, size in record.get("sizes", {}).items()
+    )
+
+
 class ReportFolder:
     """A report on disk, which any number of runs may add to."""
 
@@ -35,7 +45,7 @@ class ReportFolder:
         self.write_index()
 
     def _check_index(self) -> None:
-        if not self.index.exists():
+        if not self.index.exists() or not self.index.stat().st_size:
             return
         with self.index.open("rb") as file:
             signature = _SIGNATURE.search(file.read(1000))
@@ -45,22 +55,31 @@ class ReportFolder:
             raise FileExistsError(f"{self.index} was written by a newer tellframe")
 
     def add(self, record: dict[str, Any], write: Callable[[Path, dict[str, Any]], None]) -> None:
-        """Let `write` fill a new page's folder from the dated record. A page with this result only gets a new time."""
+        """Let `write` fill a new page's folder from the dated record.
+
+        A whole page with this result only gets a new time. A damaged one stays, and the index passes it by.
+        """
         stem = re.sub(r"[^A-Za-z0-9]+", "-", PurePath(record["detection"]["video"]).stem)[:40].strip("-") or "video"
         name = f"{stem}-{hashlib.sha256(json.dumps(record).encode()).hexdigest()[:12]}"
-        now, known = datetime.now(UTC).isoformat(timespec="microseconds"), read_record(self.path / name)
+        now = datetime.now(UTC).isoformat(timespec="microseconds")
+        page = next(place for place in self._places(name) if not place.exists() or _is_whole(place))
+        known = read_record(page)
         dated = (known or {"report_format": REPORT_FORMAT, "added": now} | record) | {"examined": now}
         with scratch_folder(self.path) as scratch:
             draft = scratch / "page"  # it gets ordinary permissions, where the temporary folder is private
             draft.mkdir()
+            if not known:
+                write(draft, dated)
+                dated["sizes"] = {file.name: file.stat().st_size for file in draft.iterdir() if file.suffix != ".csv"}
             (draft / RESULT).write_text(json.dumps(dated, indent=1))
             if known:
-                (draft / RESULT).replace(self.path / name / RESULT)
+                (draft / RESULT).replace(page / RESULT)
                 return
-            write(draft, dated)
             with self.lock:
-                places = (self.path / (f"{name}-{n}" if n else name) for n in itertools.count())
-                draft.rename(next(place for place in places if not place.exists()))
+                draft.rename(next(place for place in self._places(name) if not place.exists()))
+
+    def _places(self, name: str) -> Iterator[Path]:
+        return (self.path / (f"{name}-{n}" if n else name) for n in itertools.count())
 
     def _records(self) -> Iterator[tuple[str, dict[str, Any]]]:
         for file in sorted(self.path.glob(f"*/{RESULT}")):

@@ -30,6 +30,8 @@ def _without_folders(setting: Any) -> Any:
     """A network's settings, with each path cut to its file name. The name of a model on a hub is no path."""
     if isinstance(setting, dict):
         return {name: _without_folders(value) for name, value in setting.items()}
+    if isinstance(setting, list):
+        return [_without_folders(item) for item in setting]
     return (
         file_name(setting) if isinstance(setting, str) and not setting.startswith(("hf-hub:", "hf_hub:")) else setting
     )

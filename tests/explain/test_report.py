@@ -124,10 +124,10 @@ def test_boxes_turn_red_and_the_face_bends_only_while_it_is_forged(report):
 
 def test_adding_to_a_report_loses_nothing(checkpoint, report, tmp_path):
     out = Path(shutil.copytree(report, tmp_path / "out"))
-    (page_folder(out, "real") / "scores.csv").write_text("my edits")
+    ((real := page_folder(out, "real")) / "scores.csv").write_text("my edits")
     (out / "mine").mkdir()
     (out / "mine" / "result.json").write_text("[]")
-    before = {file: file.read_bytes() for file in out.glob("*/*") if file != page_folder(out, "real") / "result.json"}
+    before = {file: file.read_bytes() for file in out.glob("*/*") if file != real / "result.json"}
     list(detect_all([report.parent / "b" / HOSTILE, "new.mp4"], checkpoint, out))
     assert {file: file.read_bytes() for file in before} == before
     assert (out / "index.html").read_text().count("<li>") == 5
@@ -179,6 +179,21 @@ def test_a_video_has_one_current_row_and_a_report_in_the_folder_is_not_judged(ch
         detect(video, checkpoint, out)
         assert [row["video_sha256"] for row in table(out)] == [hashlib.sha256(content).hexdigest()]
         assert "1 earlier result," in (out / "index.html").read_text()
+
+
+def test_a_damaged_page_or_index_is_written_again_once(tmp_path):
+    facts = {"video": "a.mp4", "verdict": "real", "p_fake": 0.1, "reason": ""}
+    record = {"detection": facts, "path_id": "here", "video_sha256": "1", "checkpoint_sha256": "2"}
+
+    def add():
+        ReportFolder(tmp_path).add(record, lambda draft, _: (draft / "boxes.mp4").write_text("whole"))
+        ReportFolder(tmp_path)
+        return tmp_path / re.search(r'href="(a-[^/]+)/', (tmp_path / "index.html").read_text())[1]
+
+    for name in ("boxes.mp4", "result.json", "../index.html"):
+        (add() / name).write_text("")
+        assert (add() / "boxes.mp4").read_text() == "whole"
+    assert len(list(tmp_path.glob("a-*"))) == 3
 
 
 def test_each_detector_keeps_its_row_and_any_ends_an_error():
