@@ -2,12 +2,14 @@
 
 import logging
 import math
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal, Self, override
 
 import torch
 from lightning import Callback, LightningModule
+from lightning.pytorch.strategies.launchers import _MultiProcessingLauncher
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator
 from timm.optim import create_optimizer_v2, list_optimizers
 from torch import Tensor
@@ -95,10 +97,14 @@ class Detector(LightningModule):
     ) -> Self:
         """The detector with its preprocessing and calibration, on the CPU unless `map_location` names a device.
 
-        Give `network` for a class that is not registered. Other `options` go to the constructor.
+        Give `network` for a class that is not registered; with `strict=False`, it takes the weights that it has names
+        for. Other `options` go to the constructor.
         """
         saved = read_checkpoint(path := Path(checkpoint_path).expanduser())
         options.pop("weights_only", None)  # it always is
+        if options.pop("strict", None) is False and network is not None:
+            own = network.state_dict(prefix="network.")
+            saved["state_dict"] = {name: saved["state_dict"].get(name, value) for name, value in own.items()}
         options.setdefault("optimisation", Optimisation(**saved["tellframe"].get("optimisation", {})))
         detector = cls(saved_network(path, saved, network), **options)
         detector.on_load_checkpoint(saved)
@@ -153,6 +159,20 @@ class Detector(LightningModule):
             self._trained = _training_facts(data)
 
     @override
+    def on_fit_end(self) -> None:
+        """Under ddp_spawn and in notebooks, only the state_dict gets back to the user's process. Put the card in it."""
+        if isinstance(self.trainer.strategy.launcher, _MultiProcessingLauncher):
+            self.register_state_dict_post_hook(lambda _, state, *__: self.on_save_checkpoint(state))
+
+    @override
+    def load_state_dict(self, state_dict: Mapping[str, Any], *arguments: Any, **options: Any) -> Any:
+        """Takes the preprocessing and calibration too, where `on_fit_end` has added them."""
+        weights = dict(state_dict)
+        if card := weights.pop("tellframe", None):
+            self._take(card)
+        return super().load_state_dict(weights if card else state_dict, *arguments, **options)
+
+    @override
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["tellframe"] = self._trained | {
             "format": CHECKPOINT_FORMAT,
@@ -163,12 +183,21 @@ class Detector(LightningModule):
 
     @override
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        card, stage = checkpoint["tellframe"], self._trainer.state.fn if self._trainer else None
+        stage, in_training = self._trainer.state.fn if self._trainer else None, self._trained
+        self._take(checkpoint["tellframe"])
+        if stage == "fit":
+            self._trained = in_training
+        elif stage:  # Lightning reads ckpt_path only after the data is set up
+            self._data.setup(stage)
+
+    def _take(self, card: dict[str, Any]) -> None:
         self.calibration = Calibration(**card["calibration"]) if card["calibration"] else None
-        if stage != "fit":
-            self._trained = {name: card[name] for name in ("recipe", "clip_length", "trained_on") if name in card}
-            if stage:  # Lightning reads ckpt_path only after the data is set up
-                self._data.setup(stage)
+        self._trained = {name: card[name] for name in ("recipe", "clip_length", "trained_on") if name in card}
+
+    @override
+    def forward(self, clips: Tensor) -> Tensor:
+        """The network's logits: see `Network.forward`. They are not calibrated."""
+        return self.network(clips)
 
     @override
     def training_step(self, batch: ClipBatch) -> Tensor:

@@ -106,6 +106,9 @@ def test_a_network_that_no_checkpoint_can_name_is_loaded_into_one_that_the_user_
         Detector.load_from_checkpoint(path)
     loaded = Detector.load_from_checkpoint(path, network=Mine(torch.nn.Linear(3, 1)))
     assert torch.equal(loaded.network.head.weight, detector.network.head.weight)
+    loaded = Detector.load_from_checkpoint(path, network=Mine(torch.nn.Linear(3, 1, bias=False)), strict=False)
+    clips = torch.rand(1, 1, 3, 8, 8)
+    torch.testing.assert_close(loaded(clips) + detector.network.head.bias, detector(clips))
 
 
 def test_a_fast_dev_run_passes(mini):
@@ -152,14 +155,19 @@ def test_every_network_is_exported():
     assert all(getattr(package, name) for package in (tellframe, models, datamodules) for name in package.__all__)
 
 
-def test_two_ranks_measure_what_one_does(fitted, mini, tmp_path):
+def test_two_ranks_measure_what_one_does_and_hand_their_training_back(fitted, mini, tmp_path):
     path = fitted[0].checkpoint_callback.best_model_path
     (tmp_path / "script.py").write_text(
         "from lightning import Trainer\n"
         "from tellframe.datamodules import CelebDF\n"
-        "from tellframe.models import Detector\n"
+        "from tellframe.models import Detector, Meso4\n"
         "trainer = Trainer(accelerator='cpu', devices=2, strategy='ddp_fork')\n"
         f"trainer.test(Detector.load_from_checkpoint({path!r}), CelebDF({str(mini)!r}, eval_selection='first'))\n"
+        "trainer = Trainer(accelerator='cpu', devices=2, strategy='ddp_fork', max_epochs=1, logger=False)\n"
+        f"data = CelebDF({str(mini)!r}, faces={{'size': 64}}, frame_step=8, clip_length=1, clips_per_epoch=4)\n"
+        "trainer.fit(detector := Detector(Meso4(64)), data)\n"
+        f"detector.configure_data(data := CelebDF({str(mini)!r}))\n"
+        "assert detector.calibration and data.frame_step == 8 and 'tellframe' not in detector.state_dict()\n"
     )
     subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True, capture_output=True, timeout=300)
     (one,) = plain_trainer().test(Detector.load_from_checkpoint(path), CelebDF(mini, eval_selection="first"))
