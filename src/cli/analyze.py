@@ -2,8 +2,7 @@
 
 from omegaconf import DictConfig
 
-from tellframe.cli.evaluate import typed_options
-from tellframe.cli.hydra_command import run_with_hydra
+from tellframe.cli.hydra_command import run_with_hydra, typed_options
 
 
 def task(config: DictConfig) -> None:

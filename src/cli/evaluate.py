@@ -1,14 +1,8 @@
 """`tellframe evaluate`."""
 
-from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from tellframe.cli.hydra_command import run_with_hydra
-
-
-def typed_options() -> set[str]:
-    """The names of the options on the command line."""
-    return {override.lstrip("+").partition("=")[0] for override in HydraConfig.get().overrides.task}
+from tellframe.cli.hydra_command import run_with_hydra, typed_options
 
 
 def task(config: DictConfig) -> None:

@@ -8,6 +8,7 @@ from functools import wraps
 from typing import Any
 
 import hydra
+from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
@@ -15,8 +16,14 @@ from submitit.core.utils import UncompletedJobError
 
 from tellframe.datamodules.errors import TellframeError
 from tellframe.engine.configuration import explain, for_hydra
+from tellframe.engine.idle_options import check_typed
 from tellframe.engine.known_options import CONFIGS, refuse_unread
 from tellframe.process import as_command
+
+
+def typed_options() -> set[str]:
+    """The names of the options on the command line."""
+    return {override.lstrip("+").partition("=")[0] for override in HydraConfig.get().overrides.task}
 
 
 def for_trials(arguments: Sequence[str]) -> list[str]:
@@ -35,6 +42,7 @@ def run_with_hydra(config_name: str, task: Callable[[DictConfig], Any]) -> None:
     @wraps(task)
     def checked(config: DictConfig) -> Any:
         refuse_unread(config, config_name)
+        check_typed(config, config_name, typed_options())
         return task(config)
 
     sweeping = bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & set(sys.argv))

@@ -6,8 +6,9 @@ import torch
 
 from tellframe.cli import COMMANDS, main
 from tellframe.datamodules.errors import TellframeError
+from tellframe.engine import idle_options
 from tellframe.inference.checkpoint import load_checkpoint
-from tests.running import evaluate_quickly, read_predictions, tellframe, train_quickly
+from tests.running import compose, evaluate_quickly, read_predictions, tellframe, train_quickly
 
 
 def best(run):
@@ -113,6 +114,8 @@ def test_a_checkpoint_can_name_only_our_networks(demo_checkpoint, tmp_path, targ
         ("analyze data.root=. +gapz=[1]", "Did you mean gap"),
         ("evaluate data.root=. +model.s=3", "no option model.s"),
         ("evaluate data.root=. checkpoint=a.ckpt task=timing control=shuffled", "only with task=score"),
+        ("evaluate data.root=. data.selection=adaptive", "Did you mean data.eval_selection?"),
+        ("analyze data.root=. data.augment.degrade=1", "Only training reads data.augment.degrade"),
         ("evaluate data.root=.", "Add checkpoint=FILE"),
         ("evaluate data.root=. checkpoint=nowhere.ckpt", "tellframe train"),
         (f"evaluate data.root=. checkpoint={__file__}", "not a tellframe detector's checkpoint"),
@@ -126,6 +129,12 @@ def test_a_mistake_gets_a_short_message_with_the_remedy(command, message, mini, 
         main()
     assert message in stopped.value.code
     assert len(stopped.value.code) < 600
+
+
+def test_an_option_that_the_others_leave_idle_gets_a_warning(monkeypatch):
+    monkeypatch.setattr(idle_options.log, "warning", (said := []).append)
+    idle_options.check_typed(compose("train", "model=vit"), "train", {"optim.warmup", "data.annotations"})
+    assert said == ["data.annotations has no effect here: it needs annotations in data.maps."]
 
 
 def test_help_lists_every_command_without_importing_torch(monkeypatch):

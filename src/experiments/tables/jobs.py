@@ -20,6 +20,7 @@ from tellframe.datamodules.errors import DatasetError, TellframeError
 from tellframe.datamodules.faces.store import sha256
 from tellframe.datamodules.sets.celebdf import PLUS_PLUS
 from tellframe.engine.configuration import build, compose, plain
+from tellframe.engine.idle_options import only_in_training
 from tellframe.engine.known_options import leaves
 from tellframe.engine.ranks import PRELOADED
 from tellframe.engine.run_folder import default_folder, training_inputs
@@ -107,7 +108,8 @@ class Jobs:
             overrides += [
                 o for o in options if _key(o) in known or (o[0] == "+" and _key(o).rpartition(".")[0] in parents)
             ]
-        return Job(command, dataset, tuple(overrides))
+        read = (override for override in overrides if command == "train" or not only_in_training(_key(override)))
+        return Job(command, dataset, tuple(read))
 
     def of_cell(self, cell: Cell, training: bool = True) -> list[Job]:
         """The jobs that a cell needs, in order. Without `training`, only its evaluations."""
