@@ -107,7 +107,7 @@ def test_a_checkpoint_takes_the_place_of_training_and_a_failed_job_costs_its_cel
         (root / "splits" / f"{split}.json").write_text(json.dumps(pairs))
     words = ["--data", f"ffpp={root}", "--checkpoint", demo_checkpoint, "wandb.mode=disabled"]
 
-    cells = reproduce("robustness", "--only", "Blur", "--only", "Noise", "--only", "0", "--only", "5", *words)
+    cells = reproduce("robustness", "--only", "Blur", "--only", "Noise", "--only", "0", "--only", "3", *words)
     assert {cell["status"] for cell in cells.values()} == {"ok"} and (out / "robustness.pdf").is_file()
     assert cells["Blur", "0"]["jobs"] == cells["Noise", "0"]["jobs"] and len(list(out.glob("jobs/*"))) == 3
     assert len({(folder / "predictions.csv").read_text() for folder in out.glob("jobs/*")}) == 3
