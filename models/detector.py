@@ -183,12 +183,10 @@ class Detector(LightningModule):
 
     @override
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        stage, in_training = self._trainer.state.fn if self._trainer else None, self._trained
         self._take(checkpoint["tellframe"])
-        if stage == "fit":
-            self._trained = in_training
-        elif stage:  # Lightning reads ckpt_path only after the data is set up
+        if self._trainer and (stage := self._trainer.state.fn):  # Lightning reads ckpt_path after the data is set up
             self._data.setup(stage)
+            self.setup(stage)
 
     def _take(self, card: dict[str, Any]) -> None:
         self.calibration = Calibration(**card["calibration"]) if card["calibration"] else None

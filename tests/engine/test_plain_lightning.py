@@ -75,6 +75,13 @@ def test_an_option_that_the_user_gave_outranks_the_checkpoint(fitted, mini):
     assert every_frame["test/frames"] == 6 * (16 - 2)
 
 
+def test_a_resumed_fit_keeps_the_preprocessing_of_its_checkpoint(fitted, mini):
+    path = fitted[0].checkpoint_callback.best_model_path
+    trainer = Trainer(max_epochs=2, logger=False, enable_checkpointing=False, **QUIET)
+    trainer.fit(Detector(small_finfer()), data := small_data(mini), ckpt_path=path)
+    assert data.frame_step == 2
+
+
 def test_the_defaults_of_a_network_are_those_of_its_config():
     network, configured = FInfer(), build(compose("train", "model=finfer"), "model")
     assert (str(network), network.targets) == (str(configured), configured.targets)

@@ -133,8 +133,9 @@ def test_a_picture_of_another_shape_is_fitted_between_black_bars(tmp_path, width
 @pytest.mark.parametrize("reshaped", [False, True])
 def test_black_bars_do_not_hide_a_face(tmp_path, reshaped):
     (image,) = scene(1, lambda _: [(1, (128, 80), 80)], size=(256, 160))
-    bars = (1, 1) if reshaped else (400, 400)
-    parts = [([np.zeros((960, 256, 3), np.uint8)], 1), ([np.pad(image, (bars, (0, 0), (0, 0)))], 1)]
+    rows, grey = (8, 10) if reshaped else (400, 0)  # past a reshaped picture, its dark edge is repeated
+    image = np.pad(image, ((rows, rows), (0, 0), (0, 0)), constant_values=grey)
+    parts = [([np.zeros((960, 256, 3), np.uint8)], 1), ([image], 1)]
     *_, frame = VideoReader(write_joined(tmp_path / "bars.ts", *parts))
     assert [box.mean(axis=0) for box in scan(frame, 40, [])] == [pytest.approx((128, 480), abs=15)]
 
