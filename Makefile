@@ -2,11 +2,18 @@
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 BIN := .venv/bin
 
-.PHONY: demo test lint docs links constraints
+.PHONY: demo detector test lint docs links constraints
 
 demo: .venv/installed
 	$(BIN)/tellframe train experiment=demo data.root=runs/demo-data run_dir=runs/demo
 	$(BIN)/tellframe detect runs/demo-data/partly-forged.mp4 --checkpoint runs/demo/checkpoints/best.ckpt --report runs/demo-report
+	$(BIN)/python -c "from tellframe.datamodules.sets.example import write_examples; write_examples('runs/examples')"
+	$(BIN)/tellframe detect runs/examples
+
+# Trains the shipped detector again: make detector FACES=DIR VERSION=2
+detector: .venv/installed
+	$(BIN)/tellframe train experiment=shipped data.root="$(FACES)" run_dir="runs/shipped-$(VERSION)"
+	$(BIN)/python -c "from tellframe.inference.shipped import pack; pack('runs/shipped-$(VERSION)/checkpoints/best.ckpt', '$(VERSION)')"
 
 test: .venv/installed
 	$(BIN)/pytest -n 2 --dist worksteal

@@ -7,6 +7,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
+_FALSE_ALARMS = 0.02  # the share of real validation videos that may be called fake
+_CLEARED_FAKES = 0.10  # and that of fakes that may be called real
+_LEAST_MARGIN = 0.4  # in log-odds: a p_fake from 0.4 to 0.6 is never a verdict
+_POOR_MARGIN = 1.0  # in log-odds: how far both thresholds move outward for the poorest face that is judged
+
 
 def best_threshold(logits: np.ndarray, labels: np.ndarray) -> float:
     """The cut with the highest balanced accuracy, halfway between two neighbouring scores."""
@@ -21,24 +26,38 @@ def best_threshold(logits: np.ndarray, labels: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class Calibration:
+    """The line from logits to log-odds, and the cuts on the logit."""
+
     slope: float
     offset: float
-    threshold: float  # on the video logit; above it is fake
+    threshold: float  # the one cut on the video logit that accuracy is measured at
     frame_threshold: float
-    # How the threshold did on the videos of split `measured_on`.
+    # How the thresholds of a verdict did on the videos of split `measured_on`.
     measured_on: str = ""
     reals: int = 0
     false_alarms: int = 0
     fakes: int = 0
-    misses: int = 0
+    misses: int = 0  # fakes that were not called fake
+    cleared_fakes: int | None = None  # those of them that were called real; None for all
+    # How far the thresholds of a verdict lie below and above `threshold`. Between them, it is inconclusive.
+    below: float = 0.0
+    above: float = 0.0
+
+    def band(self, poorness: float = 0.0) -> tuple[float, float]:
+        """The logits up to which a face is real, and above which it is fake. `poorness` is from 0 to 1."""
+        wider = poorness * _POOR_MARGIN / self.slope
+        return self.threshold - self.below - wider, self.threshold + self.above + wider
 
     def probability(self, logit: float | np.ndarray) -> np.ndarray:
         """Of being fake, were reals and fakes equally common."""
         return expit(self.slope * logit + self.offset)
 
     def measured(self, split: str, logits: np.ndarray, labels: np.ndarray) -> Self:
-        called, fake = logits > self.threshold, labels == 1
+        """With the errors that its thresholds make on these videos."""
+        (low, high), fake = self.band(), labels == 1
+        called = logits > high
         counts = {"reals": ~fake, "false_alarms": called & ~fake, "fakes": fake, "misses": ~called & fake}
+        counts["cleared_fakes"] = fake & (logits <= low)
         return replace(self, measured_on=split, **{name: int(which.sum()) for name, which in counts.items()})
 
     @classmethod
@@ -57,5 +76,10 @@ class Calibration:
         # On a small set the best cut can lie below even odds, where a face with no evidence either way (a blurred
         # one, say) would be called fake.
         even_odds = centre - offset * spread / slope
-        thresholds = max(best_threshold(logits, labels), even_odds), best_threshold(frame_logits, frame_labels)
-        return cls(slope / spread, offset - slope * centre / spread, *thresholds).measured("val", logits, labels)
+        threshold, least = max(best_threshold(logits, labels), even_odds), _LEAST_MARGIN * spread / slope
+        high = max(float(np.quantile(logits[labels == 0], 1 - _FALSE_ALARMS, method="higher")), even_odds + least)
+        low = min(float(np.quantile(logits[labels == 1], _CLEARED_FAKES, method="lower")) - 1e-6, even_odds - least)
+        line = slope / spread, offset - slope * centre / spread
+        cuts = threshold, best_threshold(frame_logits, frame_labels)
+        fitted = cls(*line, *cuts, below=threshold - low, above=max(high + 1e-6 - threshold, 0.0))
+        return fitted.measured("val", logits, labels)

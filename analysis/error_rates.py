@@ -10,6 +10,8 @@ from tellframe.analysis.calibration import Calibration
 
 @dataclass(frozen=True)
 class Rate:
+    """A count of errors."""
+
     errors: int
     videos: int
     rate: float | None  # None if there were no videos
@@ -19,11 +21,15 @@ class Rate:
 
 @dataclass(frozen=True)
 class Threshold:
+    """The two thresholds for a large, sharp face, and how often they were wrong."""
+
     p_fake: float  # a score above it is called fake
     measured_on: str  # "test"; "val", whose rates flatter a threshold chosen there; or "self_blend", with no real fakes
     false_alarms: Rate
     misses: Rate
     beats_chance: bool  # fakes were flagged more often than reals, by Fisher's one-sided test at 5%
+    real_p_fake: float  # a score up to it is called real, and one between the two is inconclusive
+    cleared_fakes: Rate  # the misses that were called real
 
 
 def _rate(errors: int, videos: int) -> Rate:
@@ -35,11 +41,15 @@ def _rate(errors: int, videos: int) -> Rate:
 
 @cache
 def describe_threshold(fit: Calibration) -> Threshold:
+    """A calibration as users are told it."""
+    low, high = fit.band()
     flagged = [[fit.fakes - fit.misses, fit.misses], [fit.false_alarms, fit.reals - fit.false_alarms]]
     return Threshold(
-        float(fit.probability(fit.threshold)),
+        float(fit.probability(high)),
         fit.measured_on,
         _rate(fit.false_alarms, fit.reals),
         _rate(fit.misses, fit.fakes),
         bool(round(fisher_exact(flagged, alternative="greater").pvalue, 9) <= 0.05),
+        float(fit.probability(low)),
+        _rate(fit.misses if fit.cleared_fakes is None else fit.cleared_fakes, fit.fakes),
     )

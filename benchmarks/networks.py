@@ -57,7 +57,7 @@ def _step_seconds(name: str, plainly: bool) -> float:
     if not plainly:
         reuse_freed_memory()
     shapes = (clips, length, 3, config.data.size, config.data.size), (clips,), (clips, length, 1, MAP_PX, MAP_PX), (0,)
-    batch = ClipBatch(*(torch.rand(shape, device=DEVICE) for shape in shapes), [], [])
+    batch = ClipBatch(*(torch.rand(shape, device=DEVICE) for shape in shapes), [])
     optimizer = torch.optim.Adam(parameter for parameter in network.parameters() if parameter.requires_grad)
 
     def step() -> None:

@@ -11,6 +11,7 @@ defaults:
 
 name: run
 seed: 0
+init_from: null  # start from the weights of a checkpoint of the same network, or of `shipped`
 test: true  # false leaves the test videos unopened, as when choosing between settings
 callbacks: {}  # by name: choose from the group, as in callbacks=[early_stopping], or add one with a _target_
 

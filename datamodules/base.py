@@ -2,12 +2,14 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import cv2
 import torch
 from lightning import LightningDataModule
 from platformdirs import user_cache_path
@@ -15,22 +17,27 @@ from torch.utils.data import DataLoader
 
 from tellframe.datamodules.clips.augment import Augment
 from tellframe.datamodules.clips.batch import Chunk, ClipBatch
+from tellframe.datamodules.clips.forging import Forger, StandIns, check_odds
 from tellframe.datamodules.clips.maps import MAP_SOURCES, annotation_file
-from tellframe.datamodules.clips.reading import ScoringChunks, SplitVideo, TrainingClips, join, spans_to_score
+from tellframe.datamodules.clips.reading import ScoringChunks, SplitVideo, join, spans_to_score
+from tellframe.datamodules.clips.rebuilds import Rebuilds
 from tellframe.datamodules.clips.recipe import Recipe
 from tellframe.datamodules.clips.sampler import BalancedSampler
 from tellframe.datamodules.clips.selection import SELECTIONS
+from tellframe.datamodules.clips.training_clips import TrainingClips
 from tellframe.datamodules.clips.training_rows import TrainingRows
 from tellframe.datamodules.errors import DatasetError, TellframeError, check_choice
 from tellframe.datamodules.faces.entry import StoreEntry
 from tellframe.datamodules.faces.pool import fill
 from tellframe.datamodules.faces.resources import available_cores
 from tellframe.datamodules.faces.store import FaceStore, Job, StoredVideo
-from tellframe.datamodules.hardware import device_of
+from tellframe.datamodules.hardware import device_of, reuse_freed_memory
 from tellframe.datamodules.index import SPLITS, Video, complete_splits, without_later_originals
 from tellframe.datamodules.video.perturb import Perturbation
 
 log = logging.getLogger(__name__)
+
+_MOST_LOADERS = 16
 
 
 @dataclass(kw_only=True, eq=False)
@@ -64,6 +71,8 @@ class VideoDataModule(LightningDataModule):
     augment: dict[str, Any] = field(default_factory=dict)
     paired: bool = False
     self_blend: float = 0.0
+    forgeries: dict[str, float] = field(default_factory=lambda: {"self_blend": 1.0})
+    rebuilt_clips: int = 1000
     maps: list[str] = field(default_factory=list)
     annotations: Path | None = None
     held_out: float = 0.15
@@ -71,6 +80,7 @@ class VideoDataModule(LightningDataModule):
     seed: int = 0
 
     def __new__(cls, *_: Any, **options: Any) -> Self:
+        """Notes which options were given."""
         data = super().__new__(cls)
         data._given = options
         return data
@@ -97,6 +107,7 @@ class VideoDataModule(LightningDataModule):
             raise TellframeError(f"The face store {cache} would be inside the data set. Set data.cache elsewhere.")
         self.store = FaceStore(cache, self.recipe.faces, Perturbation(**self.perturb))
         self.augmenter = Augment(**self.augment)
+        check_odds(self.forgeries)
         check_choice("data.selection", self.selection, SELECTIONS)
         for source in self.maps:
             check_choice("data.maps", source, MAP_SOURCES)
@@ -137,6 +148,7 @@ class VideoDataModule(LightningDataModule):
 
     @property
     def partial(self) -> bool:
+        """Whether some of the data set was not downloaded."""
         return sum(video.present for video in self.listed) < max(len(self.listed), self.full_size)
 
     @cached_property
@@ -145,6 +157,7 @@ class VideoDataModule(LightningDataModule):
 
     @cached_property
     def splits(self) -> dict[str, list[Video]]:
+        """The videos of "train", "val" and "test"."""
         videos = without_later_originals(complete_splits(self._asked, self.held_out))
         return {split: [video for video in videos if video.split == split] for split in SPLITS}
 
@@ -163,6 +176,7 @@ class VideoDataModule(LightningDataModule):
         )
 
     def fill_store(self, videos: list[Video], training: bool) -> list[StoredVideo]:
+        """The stored faces of each video, after finding those that are missing."""
         done = iter(fill(self.store, [self._job(v, training) for v in videos if v.present], self.workers, self.device))
         missing = StoredVideo(StoreEntry(self.store.folder, "missing", "there is no such file"))
         stored = [next(done) if video.present else missing for video in videos]
@@ -200,7 +214,7 @@ class VideoDataModule(LightningDataModule):
         if self.trainer and (configure := getattr(self.trainer.lightning_module, "configure_data", None)):
             configure(self)
             self.device = device_of(self.trainer.strategy.root_device.type)
-        for split in ("test",) if stage in ("test", "predict") else ("train", "val"):
+        for split in {"fit": ("train", "val"), "validate": ("val",)}.get(stage, ("test",)):
             if split in self.sources:
                 continue
             sources = self._load(split)
@@ -216,13 +230,25 @@ class VideoDataModule(LightningDataModule):
                     "Add videos or shorten the clips; data.self_blend=1 trains from real videos alone."
                 )
             if split == "val" and not usable[1]:
-                log.info("val: self-blended copies of the real videos stand in for fakes")
-                sources += [source.self_blended() for source in sources if source.spans]
-            if split == "train" and self.maps:
+                log.info("val: forged copies of the real videos stand in for fakes")
+                sources += self._forger(sources).stand_ins(self.window)
+            if split == "train":
                 self._check_maps(sources)
+                self.clips = self._training_clips(sources)
             self.sources[split] = sources
 
+    def _forger(self, sources: list[SplitVideo]) -> Forger:
+        reals = [source for source in sources if source.spans and not source.video.label]
+        return Forger(reals, self.forgeries, Rebuilds(self.store, self.device))
+
+    def _training_clips(self, sources: list[SplitVideo]) -> TrainingClips:
+        usable, frame_count = [source for source in sources if source.spans], self.recipe.frames_covered(self.length)
+        forger = self._forger(usable) if self.self_blend else None
+        return TrainingClips(usable, frame_count, self.frame_step, self.augmenter, forger, self.rebuilt_clips)
+
     def _check_maps(self, sources: list[SplitVideo]) -> None:
+        if not self.maps:
+            return
         painted = any(source.annotation and source.annotation.is_file() for source in sources)
         if self.annotations and not painted:
             raise DatasetError(f"No map in {self.annotations} is of a training video. Check data.annotations.")
@@ -236,13 +262,16 @@ class VideoDataModule(LightningDataModule):
 
     def _loader(self, dataset: TrainingClips | ScoringChunks, **options: Any) -> DataLoader:
         # On the CPU the detector needs every core, and reading is a small part of a step.
-        on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type != "cpu"
-        workers = min(self.workers or available_cores(), 8) if on_gpu else 0
+        if self.trainer and self.trainer.strategy.root_device.type != "cpu":
+            # Forked, or each worker would spend seconds importing torch and unpickling the index.
+            options |= {"multiprocessing_context": "fork", "worker_init_fn": _start_worker, "pin_memory": True}
+            options["num_workers"] = self.workers or min(max(available_cores() - 1, 1), _MOST_LOADERS)
         # A generator of its own keeps the loader from drawing on the random state that the detector uses.
-        return DataLoader(dataset, num_workers=workers, pin_memory=on_gpu, generator=torch.Generator(), **options)
+        return DataLoader(dataset, generator=torch.Generator(), **options)
 
     def train_dataloader(self) -> DataLoader:
-        sources = [source for source in self.sources["train"] if source.spans]
+        """Batches of uint8 clips, real and fake in turn."""
+        sources = self.clips.sources
         sampler = BalancedSampler(
             reals=[i for i, source in enumerate(sources) if not source.video.label],
             fakes=[i for i, source in enumerate(sources) if source.video.label],
@@ -254,8 +283,7 @@ class VideoDataModule(LightningDataModule):
             rank=self._rank[0],
             world_size=self._rank[1],
         )
-        clips = TrainingClips(sources, self.recipe.frames_covered(self.length), self.frame_step)
-        return self._loader(clips, sampler=sampler, batch_size=self.batch_size, collate_fn=join)
+        return self._loader(self.clips, sampler=sampler, batch_size=self.batch_size, collate_fn=join)
 
     def _scoring_loader(self, split: str) -> DataLoader:
         sources = self.sources[split]
@@ -265,13 +293,19 @@ class VideoDataModule(LightningDataModule):
         rank, ranks = self._rank
         # A rank with no batch would miss a collective call and hang the others. It repeats a video, and the
         # scores are merged by video.
-        chunks = ScoringChunks(sources, scorable[rank::ranks] or scorable[:1], self.window * self.other_source)
+        wanted = scorable[rank::ranks] or scorable[:1]
+        read: Callable[[SplitVideo, int, range], ClipBatch] = SplitVideo.read
+        if any(source.stand_in for source in sources):
+            read = StandIns(self._forger(sources), self.augmenter.degrade)
+        chunks = ScoringChunks(sources, wanted, self.window * self.other_source, read)
         return self._loader(chunks, batch_size=None, collate_fn=_unchanged)
 
     def val_dataloader(self) -> DataLoader:
+        """Every chunk of every validation video, in order."""
         return self._scoring_loader("val")
 
     def test_dataloader(self) -> DataLoader:
+        """Every chunk of every test video, in order."""
         return self._scoring_loader("test")
 
     def predict_dataloader(self) -> DataLoader:
@@ -280,15 +314,21 @@ class VideoDataModule(LightningDataModule):
         return DataLoader(range(rank, len(self.sources["test"]), ranks), batch_size=None)  # type: ignore[arg-type]
 
     def on_after_batch_transfer(self, batch: ClipBatch | Chunk | int, dataloader_idx: int) -> ClipBatch | Chunk | int:
+        """Turns a loader's clips into the detector's input, on its device."""
         if isinstance(batch, int):
             return batch
-        return self.augmenter(batch, self.recipe) if isinstance(batch, ClipBatch) else as_input(batch, self.recipe)
+        return self.recipe.as_input(batch) if isinstance(batch, ClipBatch) else as_input(batch, self.recipe)
 
 
 def as_input(chunk: Chunk, recipe: Recipe) -> Chunk:
     """A chunk as the detector sees it, with no augmentation."""
     other_source_frames = None if chunk.other_source_frames is None else recipe.view(chunk.other_source_frames / 255)
-    return chunk._replace(clip=Augment()(chunk.clip, recipe), other_source_frames=other_source_frames)
+    return chunk._replace(clip=recipe.as_input(chunk.clip), other_source_frames=other_source_frames)
+
+
+def _start_worker(_number: int) -> None:
+    cv2.setNumThreads(0)
+    reuse_freed_memory()
 
 
 def _unchanged(chunk: Chunk) -> Chunk:

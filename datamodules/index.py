@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 SPLITS = ("train", "val", "test")
+PHOTO_SUFFIXES = frozenset({".avif", ".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 _STAMP_ERROR_S = 1e-3  # some containers round time stamps to milliseconds
 
 Segments = tuple[tuple[float, float], ...]
@@ -33,7 +34,13 @@ class ImageSequence(NamedTuple):
     size_bytes: int
 
 
-VideoInput = Path | Splice | ImageSequence
+class Photo(NamedTuple):
+    """A photograph, which counts as a video of one frame."""
+
+    path: Path
+
+
+VideoInput = Path | Splice | ImageSequence | Photo
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,7 @@ class Video:
     @property
     def footage(self) -> VideoInput:
         """What a reader opens to get its frames."""
-        return self.made_of or self.path
+        return self.made_of or (Photo(self.path) if self.path.suffix.lower() in PHOTO_SUFFIXES else self.path)
 
 
 def forged_at(video: Video, times_s: ArrayLike) -> np.ndarray:

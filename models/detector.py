@@ -24,7 +24,14 @@ from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.datamodules.options import Options
 from tellframe.engine.callbacks.metric_callbacks import metric_callbacks
 from tellframe.engine.callbacks.metrics import is_rehearsal
-from tellframe.inference.checkpoint import CHECKPOINT_FORMAT, TrainedOn, check_nameable, read_checkpoint, saved_network
+from tellframe.inference.checkpoint import (
+    CHECKPOINT_FORMAT,
+    TrainedOn,
+    check_nameable,
+    checkpoint_file,
+    read_checkpoint,
+    saved_network,
+)
 from tellframe.inference.predictions import Prediction, prediction
 from tellframe.inference.scored_video import score_crops
 from tellframe.inference.scoring import VideoScores
@@ -100,7 +107,7 @@ class Detector(LightningModule):
         Give `network` for a class that is not registered; with `strict=False`, it takes the weights that it has names
         for. Other `options` go to the constructor.
         """
-        saved = read_checkpoint(path := Path(checkpoint_path).expanduser())
+        saved = read_checkpoint(path := checkpoint_file(checkpoint_path))
         options.pop("weights_only", None)  # it always is
         if options.pop("strict", None) is False and network is not None:
             own = network.state_dict(prefix="network.")

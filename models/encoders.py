@@ -1,6 +1,6 @@
 """Networks that turn one frame into one vector."""
 
-from typing import Any
+from typing import Any, override
 
 import timm
 import torch
@@ -21,6 +21,7 @@ class Encoder(Rebuildable):
 
     @property
     def cam_layer(self) -> nn.Module:
+        """The last layer whose output has a layout in space, for Grad-CAM."""
         raise NotImplementedError
 
 
@@ -35,11 +36,13 @@ class Normalise(nn.Module):
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(pretrained_cfg[name])[:, None, None], persistent=False)
 
+    @override
     def forward(self, frames: Tensor) -> Tensor:
         return ((frames - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
 
 
 def timm_model(name: str, pretrained: bool, **options: Any) -> Any:
+    """A timm network with no classifier."""
     # Only plain names: one with a source, such as "hf-hub:", would let a checkpoint start a download.
     if ":" in name or not timm.is_model(name):
         raise ValueError(f"timm has no model called {name!r}. timm.list_models() gives the names")
@@ -69,9 +72,11 @@ class MesoEncoder(Encoder):
         self.code = nn.Linear(16 * (size // 64) ** 2, width)
 
     @property
+    @override
     def cam_layer(self) -> nn.Module:
         return self.blocks[-2]
 
+    @override
     def forward(self, frames: Tensor) -> Tensor:
         features = self.blocks(self.pyramid(frames).contiguous(memory_format=torch.channels_last))
         return self.code(features.flatten(1))
@@ -88,27 +93,49 @@ class TimmEncoder(Encoder):
         self.features = nn.Identity()  # gives Grad-CAM a layer to watch, whatever the network
 
     @property
+    @override
     def cam_layer(self) -> nn.Module:
         return self.features
 
+    @override
     def forward(self, frames: Tensor) -> Tensor:
         return self.body.forward_head(self.features(self.body.forward_features(self.normalise(frames))))
+
+
+class LowRank(nn.Module):
+    """A frozen linear layer plus a trained update of low rank (Hu et al., 2022), which starts at zero."""
+
+    def __init__(self, frozen: nn.Linear, rank: int) -> None:
+        super().__init__()
+        self.weight, self.bias = frozen.weight, frozen.bias
+        self.down = nn.Parameter(torch.randn(rank, frozen.in_features) / frozen.in_features**0.5)
+        self.up = nn.Parameter(torch.zeros(frozen.out_features, rank))
+
+    @override
+    def forward(self, inputs: Tensor) -> Tensor:
+        return F.linear(inputs, self.weight, self.bias) + F.linear(
+            F.linear(inputs, self.down), self.up / len(self.down)
+        )
 
 
 class ViTEncoder(Encoder):
     """A pretrained timm ViT in which only the LayerNorms are trained, so that it keeps what it knew.
 
+    With a `rank`, each linear layer also learns an update of that rank.
     The code is the class token beside the mean of the patch tokens. A `gate` with mean 1 scales the keys a little.
     """
 
     def __init__(
-        self, name: str = "vit_small_patch14_dinov2.lvd142m", size: int = 224, pretrained: bool = True
+        self, name: str = "vit_small_patch14_dinov2.lvd142m", size: int = 224, pretrained: bool = True, rank: int = 0
     ) -> None:
         super().__init__()
         self.body = timm_model(name, pretrained, img_size=size).requires_grad_(False)
         for module in self.body.modules():
             if isinstance(module, nn.LayerNorm):
                 module.requires_grad_(True)
+        for layer, module in list(self.body.blocks.named_modules()):
+            if rank and isinstance(module, nn.Linear):
+                self.body.blocks.set_submodule(layer, LowRank(module, rank))
         self.normalise = Normalise(self.body.pretrained_cfg)
         self.width, self.input_px = 2 * self.body.num_features, size
         self._gate: Tensor | None = None
@@ -119,6 +146,7 @@ class ViTEncoder(Encoder):
         return keys if self._gate is None else keys * self._gate.to(keys.dtype)
 
     @property
+    @override
     def cam_layer(self) -> nn.Module:
         return self.body.blocks[-1].norm1
 
@@ -138,7 +166,9 @@ class ViTEncoder(Encoder):
 
     @staticmethod
     def pool(summary: Tensor, patches: Tensor) -> Tensor:
+        """(N, 2 D): the class token beside the mean patch, each normalised."""
         return torch.cat([F.rms_norm(part, part.shape[1:]) for part in (summary, patches.mean(dim=1))], dim=1)
 
+    @override
     def forward(self, frames: Tensor, gate: Tensor | None = None) -> Tensor:
         return self.pool(*self.tokens(frames, gate))

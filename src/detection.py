@@ -9,8 +9,9 @@ from pathlib import Path
 from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.video.finding import scan_folder
 from tellframe.explain.reporter import Reporter
-from tellframe.inference.checkpoint import HOW_TO_TRAIN, Checkpoint, load_checkpoint
+from tellframe.inference.checkpoint import Checkpoint, load_checkpoint
 from tellframe.inference.scored_video import score_videos
+from tellframe.inference.shipped import NAME as SHIPPED
 from tellframe.inference.verdict import Detection, judge
 
 AnyPath = str | os.PathLike[str]
@@ -36,12 +37,10 @@ def detect_all(
 
     In a folder, videos are told by their content, and what is passed over is logged as a warning.
     A file that cannot be read gets the verdict `error`. With `report`, each video also gets a page in that folder.
-    A checkpoint given by its path runs on the GPU if there is one.
+    With no checkpoint, the shipped detector judges. It, or one given by its path, runs on the GPU if there is one.
     """
-    if checkpoint is None:
-        raise TellframeError(f"Name a checkpoint: tellframe ships no trained detector. {HOW_TO_TRAIN}")
     if not isinstance(checkpoint, Checkpoint):
-        checkpoint = load_checkpoint(Path(checkpoint), "auto")
+        checkpoint = load_checkpoint(SHIPPED if checkpoint is None else Path(checkpoint), "auto")
     names: list[str] = []
     for given in [videos] if isinstance(videos, str | os.PathLike) else videos:
         inside = scan_folder(Path(given)) if _is_folder(given) else []

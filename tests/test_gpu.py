@@ -7,12 +7,11 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from tellframe.datamodules.clips.augment import Augment
 from tellframe.datamodules.clips.batch import MAP_PX, ClipBatch
 from tellframe.datamodules.clips.recipe import Recipe
-from tellframe.datamodules.clips.self_blend import self_blend
 from tellframe.datamodules.faces.flow import lucas_kanade, motion
 from tellframe.datamodules.filters import gaussian_blur
+from tellframe.datamodules.forgeries.autoencoder import rebuild
 from tellframe.datamodules.pyramid import LaplacianPyramid
 from tellframe.engine.model_configs import is_detector, model_names, untrained
 from tellframe.models.detector import Detector
@@ -23,8 +22,7 @@ from tests.running import evaluate_quickly, read_predictions, train_quickly
 PX = 64
 DETECTORS = [name for name in model_names() if is_detector(name)]
 LANDMARKS = torch.tensor([[-0.27, -0.2], [0.27, -0.2], [0, 0.1], [-0.2, 0.38], [0.2, 0.38]])
-# Without `degrade`: each device draws its own noise, and kornia's JPEG reads values back.
-MOVES = Augment(flip=True, shift=0.1, zoom=0.1, rotate_deg=10)
+RECIPE = Recipe(size=PX, crop=0.8)
 gpu = pytest.mark.gpu
 
 
@@ -43,11 +41,12 @@ def frames(count):
 
 
 def clips(length, device="cpu"):
-    """A real clip and one to be self-blended, as the loader gives them."""
+    """A real clip and a fake with its map, as the loader gives them."""
     pixels = (255 * frames(2 * length)).byte().unflatten(0, (2, length))
     maps, landmarks = torch.zeros(2, length, 1, MAP_PX, MAP_PX), LANDMARKS.expand(2, length, 5, 2).contiguous()
+    maps[1, ..., 16:48, 16:48] = 1
     tensors = (tensor.to(device) for tensor in (pixels, torch.tensor([0.0, 1.0]), maps, landmarks))
-    return ClipBatch(*tensors, seeds=[3, 3], self_blend=[False, True])
+    return ClipBatch(*tensors, seeds=[3, 3])
 
 
 def network_and_length(name):
@@ -76,15 +75,15 @@ def test_pyramids_agree_even_under_mixed_precision():
 
 
 @gpu
-@pytest.mark.parametrize("seed", range(6))
-def test_blending_agrees(seed):
-    landmarks = LANDMARKS.expand(4, 5, 2)
-    agree(self_blend(frames(4).cuda(), landmarks.cuda(), seed), self_blend(frames(4), landmarks, seed), atol=1e-3)
+def test_the_autoencoder_agrees():
+    pictures = (255 * frames(2)).byte().permute(0, 2, 3, 1).contiguous().numpy()
+    on_gpu, on_cpu = (rebuild(pictures, "noisy", [1, 2], device).astype(int) for device in ("cuda", "cpu"))
+    assert abs(on_gpu - on_cpu).mean() < 0.3 * abs(on_cpu - pictures).mean()
 
 
 @gpu
-def test_augmentation_agrees():
-    on_gpu, on_cpu = (MOVES(clips(2, device), Recipe(size=PX)) for device in ("cuda", "cpu"))
+def test_the_view_agrees():
+    on_gpu, on_cpu = (RECIPE.as_input(clips(2, device)) for device in ("cuda", "cpu"))
     agree((on_gpu.frames, on_gpu.maps), (on_cpu.frames, on_cpu.maps), atol=1e-3)
 
 
@@ -94,7 +93,7 @@ def test_a_detector_agrees(name):
     network, length = network_and_length(name)
     results = []
     for device in ("cuda", "cpu"):
-        there, batch = copy.deepcopy(network).to(device), Augment()(clips(length, device), Recipe(size=PX))
+        there, batch = copy.deepcopy(network).to(device), RECIPE.as_input(clips(length, device))
         with torch.no_grad():
             results.append((there.encode(batch.frames[0]), there(batch.frames), there.losses(batch)))
     agree(*results, atol=1e-3)
@@ -124,9 +123,9 @@ def test_a_training_step_does_not_wait_on_the_host(name):
     optimizer, batch = torch.optim.Adam(network.cuda().train().parameters()), clips(length, "cuda")
 
     def step():
-        augmented = MOVES(batch, Recipe(size=PX))
+        inputs = RECIPE.as_input(batch)
         with torch.autocast("cuda"):
-            loss = sum(network.losses(augmented).values())
+            loss = sum(network.losses(inputs).values())
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -162,12 +161,13 @@ class HostTraffic(TorchFunctionMode):
 
     def __init__(self):
         super().__init__()
-        self.found = set()
+        self.found, self.operations = set(), 0
 
     def __torch_function__(self, function, types, arguments=(), options=None):
         options, name = options or {}, getattr(function, "__name__", "")
         result = function(*arguments, **options)
         if isinstance(result, torch.Tensor) and result.is_meta:
+            self.operations += 1
             made = name in ("tensor", "as_tensor", "new_tensor")
             moved = name == "to" and arguments[0].is_cpu and not options.get("non_blocking")
             index = arguments[1] if name == "__getitem__" else None
@@ -191,8 +191,9 @@ def test_without_a_gpu_a_step_stays_on_its_device_and_reaches_every_weight(name,
     assert not traffic.found
 
 
-def test_without_a_gpu_augmentation_and_blending_stay_on_their_device():
-    batch = clips(2, "meta")
+def test_a_batch_costs_the_device_a_few_operations_and_no_wait():
+    batch = clips(8, "meta")
     with HostTraffic() as traffic:
-        MOVES(batch, Recipe(size=PX))
+        RECIPE.as_input(batch)
     assert not traffic.found
+    assert 0 < traffic.operations < 30

@@ -18,10 +18,12 @@ def printable(text: str) -> str:
 
 
 def training_in_words(trained_on: dict[str, Any]) -> str:
+    """One sentence on what a detector learned from."""
     methods = f" ({', '.join(trained_on['methods'])})" if trained_on["methods"] else ""
-    blends = ", and on self-blended copies of the real ones" if trained_on["self_blended"] else ""
-    videos = f"{trained_on['reals']} real and {trained_on['fakes']} fake videos"
-    return f"The detector was trained on {trained_on['dataset']}: {videos}{methods}{blends}."
+    name = f"tellframe's detector {trained_on['version']}" if trained_on.get("version") else "The detector"
+    fakes = f" and {trained_on['fakes']} fake videos{methods}" if trained_on["fakes"] else " videos or photographs"
+    forged = ", and on forged copies of the real ones" if trained_on["self_blended"] else ""
+    return f"{name} was trained on {trained_on['dataset']}: {trained_on['reals']} real{fakes}{forged}."
 
 
 def rate_in_words(rate: dict[str, Any]) -> str:
@@ -39,14 +41,16 @@ def measured_on(threshold: dict[str, Any]) -> str:
     if threshold["measured_on"] == "test":
         return "that data set's test videos"
     if threshold["measured_on"] == "self_blend":
-        return "the validation videos, with self-blended copies standing in for fakes (no real forgery was scored)"
-    return "the validation videos on which the threshold was chosen, which flatter it"
+        return "its validation faces, with forged copies standing in for fakes (no real deepfake was scored)"
+    return "the validation videos on which the thresholds were chosen, which flatter them"
 
 
 def threshold_in_words(threshold: dict[str, Any]) -> str:
-    alarms, misses = threshold["false_alarms"], threshold["misses"]
+    """The thresholds of a verdict, and how often they were wrong."""
+    alarms, misses, cleared = (threshold[name] for name in ("false_alarms", "misses", "cleared_fakes"))
     return (
-        f"It flags scores above {threshold['p_fake']:.2f}. On {measured_on(threshold)}, it flagged "
-        f"{rate_in_words(alarms)} real videos ({interval_in_words(alarms)}) and missed {rate_in_words(misses)} "
-        f"fakes ({interval_in_words(misses)}). Expect more errors on other footage."
+        f"It calls scores above {threshold['p_fake']:.2f} fake, and those up to {threshold['real_p_fake']:.2f} real. "
+        f"On {measured_on(threshold)}, it called {rate_in_words(alarms)} reals fake ({interval_in_words(alarms)}) and "
+        f"{rate_in_words(cleared)} fakes real ({interval_in_words(cleared)}), and left "
+        f"{misses['errors'] - cleared['errors']} more fakes inconclusive. Expect more errors on other footage."
     )

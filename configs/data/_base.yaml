@@ -31,6 +31,14 @@ batch_size: 8  # clips on each device
 clips_per_epoch: null  # by default one for each video
 paired: false  # put each fake beside the same frames of its original
 self_blend: 0.0  # share of the fakes that are made from real clips
+forgeries:  # the odds of each way of making them
+  self_blend: 1.0
+  swap: 0.0
+  decoder: 0.0
+  mouth: 0.0
+  rebuilt_face: 0.0
+  rebuilt_frame: 0.0
+rebuilt_clips: 1000  # made ahead by the autoencoder, for the last two
 maps: []  # map targets, the first that a video has: annotations, mask, difference
 annotations: null  # folder of annotation volumes
 augment:
@@ -38,4 +46,4 @@ augment:
   shift: 0.0
   zoom: 0.0
   rotate_deg: 0.0
-  degrade: 0.0  # the chance of each of: low light, blur, rescaling, compression
+  degrade: 0.0  # scales the chance of each thing that happens to footage online

@@ -7,6 +7,7 @@ model:
     name: vit_small_patch14_dinov2.lvd142m
     size: ${data.size}
     pretrained: true
+    rank: 0  # above 0, each linear layer also learns an update of this rank
 
 data:
   size: 224

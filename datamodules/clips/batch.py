@@ -13,9 +13,8 @@ class ClipBatch(NamedTuple):
     frames: Tensor  # (B, T, 3, H, W) RGB
     labels: Tensor  # (B,), 1 = fake
     maps: Tensor  # (B, T, 1, h, w) where the forgery is, in 0..1; all zero where that is not known
-    landmarks: Tensor  # (B, T, 5, 2) eyes, nose and mouth corners, from -1 to 1 across the stored crop
+    landmarks: Tensor  # (B, T, 5, 2) eyes, nose and mouth corners, from -1 to 1 across the crop as stored
     seeds: list[int]  # for each clip's augmentation; a pair shares one
-    self_blend: list[bool]  # real clips that the device turns into fakes
 
 
 class Chunk(NamedTuple):

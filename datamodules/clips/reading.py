@@ -1,7 +1,8 @@
-"""Reads clips from the store: drawn ones for training, and every chunk in order for scoring."""
+"""Reads clips from the store, and every chunk in order for scoring."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +13,6 @@ from torch.utils.data import Dataset
 from tellframe.datamodules.clips.batch import Chunk, ClipBatch
 from tellframe.datamodules.clips.maps import map_target
 from tellframe.datamodules.clips.recipe import Recipe
-from tellframe.datamodules.clips.sampler import Draw
-from tellframe.datamodules.clips.selection import draw
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.faces.crops import read_crops
 from tellframe.datamodules.faces.store import StoredVideo
@@ -42,52 +41,42 @@ class SplitVideo:
     spans: list[tuple[int, range]]  # track number and rows
     map_sources: Sequence[str] = ()
     annotation: Path | None = None
-    self_blend: bool = False  # a real video that stands in for a fake
+    stand_in: bool = False  # a real video that is forged as it is read, where a split has no fakes
 
-    def self_blended(self) -> SplitVideo:
-        return replace(
-            self, video=replace(self.video, name=f"{self.video.name} (self-blended)", label=1), self_blend=True
-        )
+    @property
+    def seed(self) -> int:
+        """Fixed by the footage, so that a real video and its stand-in fake are degraded alike."""
+        return zlib.crc32(self.stored.entry.folder.name.encode())
 
-    def read(self, number: int, rows: range, seed: int = 0, kind: str = "itself") -> ClipBatch:
-        """A batch of one clip."""
-        track, original = self.stored.entry.track(number), self.stored.original
-        frames = read_crops(original.crops(number) if original and kind == "original" else track.folder, rows)
-        blend = self.self_blend or kind == "self_blend"
-        forged = bool(self.video.label) and kind == "itself"
+    def read(self, number: int, rows: range, seed: int = 0, original: bool = False) -> ClipBatch:
+        """A batch of one clip: these rows of track `number`, or the same frames of the video's original."""
+        track, aligned = self.stored.entry.track(number), self.stored.original
+        frames = read_crops(aligned.crops(number) if aligned and original else track.folder, rows)
+        forged = bool(self.video.label) and not original
         maps = map_target(self.map_sources if forged else (), self.annotation, self.stored, number, rows, frames)
         to_crop = np.linalg.inv(track.matrices[rows])
         landmarks = track.points[rows, 2:] @ to_crop[:, :2, :2].mT + to_crop[:, None, :2, 2]
         landmarks = torch.from_numpy(landmarks * 2 / frames.shape[-1] - 1).float()
-        label = torch.tensor([float(forged or blend)])
-        return ClipBatch(frames[None], label, maps[None], landmarks[None], [seed], [blend])
+        return ClipBatch(frames[None], torch.tensor([float(forged)]), maps[None], landmarks[None], [seed])
+
+
+class Excerpt(NamedTuple):
+    """Some rows of one track."""
+
+    source: SplitVideo
+    track: int
+    rows: range
+    seed: int
 
 
 def join(clips: list[ClipBatch]) -> ClipBatch:
-    frames, labels, maps, landmarks, seeds, blends = zip(*clips, strict=True)
-    return ClipBatch(
-        torch.cat(frames),
-        torch.cat(labels),
-        torch.cat(maps),
-        torch.cat(landmarks),
-        [seed for (seed,) in seeds],
-        [blend for (blend,) in blends],
-    )
-
-
-@dataclass
-class TrainingClips(Dataset[ClipBatch]):
-    sources: list[SplitVideo]
-    frame_count: int
-    frame_step: int
-
-    def __getitem__(self, asked: Draw) -> ClipBatch:
-        source = self.sources[asked.video]
-        span, rows = draw([rows for _, rows in source.spans], self.frame_count, np.random.default_rng([asked.seed, 2]))
-        return source.read(source.spans[span][0], rows[:: self.frame_step], asked.seed, asked.kind)
+    """One batch from batches of one clip."""
+    frames, labels, maps, landmarks, seeds = zip(*clips, strict=True)
+    return ClipBatch(torch.cat(frames), torch.cat(labels), torch.cat(maps), torch.cat(landmarks), [s for (s,) in seeds])
 
 
 def spans_to_score(stored: StoredVideo, recipe: Recipe, window: int, clip_length: int) -> list[tuple[int, range]]:
+    """The track number and rows of each span that a detector scores."""
     tracks = map(stored.entry.track, range(stored.entry.track_count))
     return [(n, rows) for n, track in enumerate(tracks) for rows in recipe.rows_to_score(track, window, clip_length)]
 
@@ -102,8 +91,14 @@ class _Piece(NamedTuple):
 class ScoringChunks(Dataset[Chunk]):
     """The chunks of the videos numbered in `wanted`. With `other_source`, each also has that many frames of another."""
 
-    def __init__(self, sources: list[SplitVideo], wanted: Sequence[int], other_source: int = 0) -> None:
-        self.sources, self.other_source = sources, other_source
+    def __init__(
+        self,
+        sources: list[SplitVideo],
+        wanted: Sequence[int],
+        other_source: int = 0,
+        read: Callable[[SplitVideo, int, range], ClipBatch] = SplitVideo.read,
+    ) -> None:
+        self.sources, self.other_source, self.read = sources, other_source, read
         self.scorable = [source for source in sources if source.spans]
         if other_source and len({source.video.group for source in self.scorable}) < 2:
             raise DatasetError("control=other_source needs scorable videos from at least two sources.")
@@ -125,5 +120,5 @@ class ScoringChunks(Dataset[Chunk]):
             while other.video.group == source.video.group:
                 other = self.scorable[rng.integers(len(self.scorable))]
             other_source_frames = other.read(other.spans[0][0], other.spans[0][1][: self.other_source]).frames[0]
-        clip = source.read(piece.track, piece.rows, seed=piece.video)
+        clip = self.read(source, piece.track, piece.rows)
         return Chunk(piece.video, piece.track, list(piece.rows), piece.continues, clip, other_source_frames)

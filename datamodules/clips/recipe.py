@@ -7,6 +7,7 @@ import numpy as np
 import torch.nn.functional as F
 from torch import Tensor
 
+from tellframe.datamodules.clips.batch import MAP_PX, ClipBatch
 from tellframe.datamodules.clips.selection import SELECTIONS, candidates, draw, long_stretches
 from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.datamodules.faces.entry import Track
@@ -15,6 +16,8 @@ from tellframe.datamodules.faces.settings import FaceSettings
 
 @dataclass(frozen=True)
 class Recipe:
+    """The settings of configs/data/_base.yaml that a checkpoint carries."""
+
     faces: FaceSettings = field(default_factory=FaceSettings)
     size: int = 256  # side of the detector's input
     crop: float = 1.0  # share of the stored crop's side that the input covers
@@ -32,6 +35,7 @@ class Recipe:
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`."""
         return replace(cls(**values), faces=FaceSettings(**values["faces"]))
 
     def frames_covered(self, length: int) -> int:
@@ -49,7 +53,7 @@ class Recipe:
         rng = np.random.default_rng(int(track.points.sum()) % 2**32)  # the same clip, wherever the video is scored
         return [draw(spans, frame_count, rng)[1][:: self.frame_step]]
 
-    def scale(self, images: Tensor, size: int) -> Tensor:
+    def _scale(self, images: Tensor, size: int) -> Tensor:
         """Resize (N, C, H, W) floats so that the share `crop` of them is `size` pixels wide."""
         side = size + 2 * round((size / self.crop - size) / 2)
         return images if images.shape[-1] == side else F.interpolate(images, side, mode="bilinear", antialias=True)
@@ -57,6 +61,12 @@ class Recipe:
     def view(self, images: Tensor, size: int | None = None) -> Tensor:
         """The middle of (N, C, H, W) float crops, as the detector sees it when scoring."""
         size = size or self.size
-        images = self.scale(images, size)
+        images = self._scale(images, size)
         start = (images.shape[-1] - size) // 2
         return images[..., start : start + size, start : start + size]
+
+    def as_input(self, batch: ClipBatch) -> ClipBatch:
+        """A loader's uint8 clips and their maps, as the detector sees them."""
+        frames, maps = self.view(batch.frames.flatten(0, 1) / 255), self.view(batch.maps.flatten(0, 1), MAP_PX)
+        clips = batch.frames.shape[:2]
+        return batch._replace(frames=frames.contiguous().unflatten(0, clips), maps=maps.unflatten(0, clips))

@@ -8,9 +8,11 @@ import numpy as np
 
 
 class Draw(NamedTuple):
+    """One training clip: of a video, of its original, or of a real video before or after it is forged here."""
+
     video: int
     seed: int  # fixes the clip and its augmentation
-    kind: Literal["itself", "original", "self_blend"] = "itself"
+    kind: Literal["itself", "original", "unforged", "forged"] = "itself"
 
 
 def _cycle(items: Sequence[int], rng: np.random.Generator) -> Iterator[int]:
@@ -34,6 +36,7 @@ class BalancedSampler:
     epoch: int = 0
 
     def set_epoch(self, epoch: int) -> None:
+        """Lightning calls this before each epoch."""
         self.epoch = epoch
 
     def __len__(self) -> int:
@@ -47,7 +50,7 @@ class BalancedSampler:
         for place in range(-(-len(self) // 2) * self.world_size):
             seed = int(rng.integers(2**31))
             if rng.random() < self.self_blend or not self.fakes:
-                pair = [Draw(real := next(reals), seed), Draw(real, seed, "self_blend")]
+                pair = [Draw(real := next(reals), seed, "unforged"), Draw(real, seed, "forged")]
             elif (fake := next(fakes)) in self.with_original:
                 pair = [Draw(fake, seed, "original"), Draw(fake, seed)]
             else:

@@ -12,6 +12,8 @@ from tellframe.datamodules.index import Video
 
 @dataclass(frozen=True)
 class TrainingRows:
+    """Chooses rows under these settings."""
+
     recipe: Recipe
     length: int  # frames in a clip
     selection: str
@@ -41,6 +43,7 @@ class TrainingRows:
         return spans
 
     def why_unused(self, source: SplitVideo) -> str:
+        """Why a video has no rows, in a word or few."""
         video, stored = source.video, source.stored
         if stored.entry.status != "ok":
             return stored.entry.status

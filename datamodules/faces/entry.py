@@ -36,11 +36,15 @@ class Track:
         np.savez(self.folder / "track.npz", **{f.name: getattr(self, f.name) for f in fields(self)[1:]})
 
 
-@lru_cache(maxsize=2)
 def _load_track(folder: Path, _changed_ns: int) -> Track:
-    """Scoring asks for one track again for each chunk of it, and the arrays of an hour's track take 20 MB."""
     with np.load(folder / "track.npz") as arrays:
         return Track(folder, **arrays)
+
+
+# Scoring asks for a track again for each chunk of it, and the arrays of an hour's track take 20 MB. Those of a
+# photograph take 2 kB, and loading them for every draw would cost as much as decoding it.
+_load_long, _load_short = lru_cache(maxsize=2)(_load_track), lru_cache(maxsize=2**15)(_load_track)
+_SHORT_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,8 @@ class StoreEntry:
     def track(self, number: int) -> Track:
         """Load one track's arrays. Its crops stay on disk, for `read_crops`."""
         folder = track_folder(self.folder, number)
-        return _load_track(folder, (folder / "track.npz").stat().st_ctime_ns)
+        file = (folder / "track.npz").stat()
+        return (_load_short if file.st_size < _SHORT_BYTES else _load_long)(folder, file.st_ctime_ns)
 
     @property
     def tracks(self) -> list[Track]:

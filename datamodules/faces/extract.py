@@ -20,7 +20,7 @@ from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.tracking import FORGET_AFTER, Faces, follow_faces
 from tellframe.datamodules.faces.vetting import Vetting
 from tellframe.datamodules.faces.whole import whole_frames
-from tellframe.datamodules.index import ImageSequence, VideoInput
+from tellframe.datamodules.index import ImageSequence, Photo, VideoInput
 from tellframe.datamodules.video.frame import Frame, affine
 from tellframe.datamodules.video.inputs import open_input
 from tellframe.datamodules.video.perturb import UNPERTURBED, Perturbation
@@ -70,11 +70,11 @@ class _TrackWriter:
         self.columns["motion"] += motion(torch.from_numpy(np.stack(self.greys)).to(self.device) / 255).tolist()
         del self.greys[:-1]
 
-    def finish(self) -> str:
+    def finish(self, least_frames: int) -> str:
         """Save the track and return "ok", or delete it and return why: "no_face" or "too_brief"."""
         self.crops.close()
         is_face = self.settings.whole_frame or self.vetting.is_face
-        if not is_face or len(self.change) < MIN_TRACK_FRAMES:
+        if not is_face or len(self.change) < least_frames:
             shutil.rmtree(self.path)
             return "too_brief" if is_face else "no_face"
         if len(self.greys) > 1:
@@ -121,14 +121,15 @@ def extract_faces(
 
     writers: dict[int, _TrackWriter] = {}
     outcomes: dict[int, str] = {}
+    least_frames = 1 if isinstance(video, Photo) else MIN_TRACK_FRAMES
     for frame, faces in tracked:
         for number, points in faces.items():
             if number not in writers:
                 writers[number] = _TrackWriter(folder / f"open{number}", settings, device)
             writers[number].add(frame, points)
         for number in [n for n, w in writers.items() if frame.index - w.columns["frames"][-1] > FORGET_AFTER]:
-            outcomes[number] = writers.pop(number).finish()
-    outcomes |= {number: writer.finish() for number, writer in writers.items()}
+            outcomes[number] = writers.pop(number).finish(least_frames)
+    outcomes |= {number: writer.finish(least_frames) for number, writer in writers.items()}
     good = [number for number, outcome in outcomes.items() if outcome == "ok"]
     for place, number in enumerate(good):
         (folder / f"open{number}").rename(track_folder(folder, place))

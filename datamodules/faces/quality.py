@@ -5,6 +5,7 @@ import numpy as np
 
 BLURRED = (0.19, 0.29)  # the sharpness at which a frame counts least, and at which it counts in full
 SMALL_PX = (32, 64)  # the same, for the longer side of the box
+_SOFT, _SMALLISH_PX = (0.25, 0.33), (48, 112)  # from the poorest face that is judged to a good one
 
 
 def sharpness(grey: np.ndarray) -> float:
@@ -24,3 +25,8 @@ def frame_weights(sharpness: np.ndarray, face_px: np.ndarray) -> np.ndarray:
     just the softer frames that a forgery leaves.
     """
     return np.minimum(np.interp(sharpness, BLURRED, (0.02, 1)), np.interp(face_px, SMALL_PX, (0.02, 1)))
+
+
+def poorness(sharpness: np.ndarray, face_px: np.ndarray) -> float:
+    """From 0 for a large, sharp face to 1 for one that can barely be judged."""
+    return float(np.maximum(np.interp(sharpness, _SOFT, (1, 0)), np.interp(face_px, _SMALLISH_PX, (1, 0))).mean())

@@ -20,7 +20,7 @@ from tellframe.datamodules.faces.extract import Watch, extract_faces
 from tellframe.datamodules.faces.seal import has_seal, is_intact, seal
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.upgrade import aligned_crops_hold, entry_holds
-from tellframe.datamodules.index import ImageSequence, Splice, VideoInput
+from tellframe.datamodules.index import ImageSequence, Photo, Splice, VideoInput
 from tellframe.datamodules.video.perturb import UNPERTURBED, Perturbation
 from tellframe.datamodules.video.reader import VideoReader, check_readable
 from tellframe.files import scratch_folder
@@ -144,6 +144,8 @@ class FaceStore:
             return _short_hash([self.key(video.fake, build), self.key(video.original, build), video.ranges])
         if isinstance(video, ImageSequence):
             return _short_hash([self.key(video.archive, build), video.folder])
+        if isinstance(video, Photo):
+            return _short_hash([self.key(video.path, build)])
         check_readable(video)
         name = file_stamp(video)
         memo = self.root / "hashes" / name[:2] / name

@@ -19,6 +19,8 @@ class Folder(VideoDataModule):
 
     title = "folder"
 
+    photos: bool = False  # whether each photograph counts too, as a video of one frame
+
     def list_videos(self) -> list[Video]:
         """Videos are told by their content, and what is passed over is logged."""
         parents = [(None, self.root), *((path.name.lower(), path) for path in _named(self.root, *SPLITS))]
@@ -35,5 +37,5 @@ class Folder(VideoDataModule):
                 split,
             )
             for split, folder in folders
-            for path in scan_folder(folder)
+            for path in scan_folder(folder, self.photos)
         ]

@@ -12,6 +12,7 @@ import av
 from tellframe.analysis.report.records import RESULT, read_record
 from tellframe.analysis.report.wording import printable
 from tellframe.datamodules.errors import VideoError
+from tellframe.datamodules.index import PHOTO_SUFFIXES
 from tellframe.datamodules.video.reader import main_stream, open_local
 
 log = logging.getLogger(__name__)
@@ -45,8 +46,8 @@ def _walk(folder: Path, passed_over: PassedOver) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names if not name.startswith("."))
 
 
-def _named_as_video(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
+def _named_as_video(path: Path, photos: bool = False) -> bool:
+    return (suffix := path.suffix.lower()) in SUFFIXES or (photos and suffix in PHOTO_SUFFIXES)
 
 
 def _why_no_video(path: Path) -> str:
@@ -68,20 +69,21 @@ def _why_no_video(path: Path) -> str:
         return _CLOSED
 
 
-def find_videos(folder: Path) -> list[Path]:
-    """The files below `folder` that are named as videos, in a fixed order. None of them is opened."""
-    return sorted(filter(_named_as_video, _walk(folder, defaultdict(list))))
+def find_videos(folder: Path, photos: bool = False) -> list[Path]:
+    """The files below `folder` that are named as videos, or as `photos`, in a fixed order. None of them is opened."""
+    return sorted(path for path in _walk(folder, defaultdict(list)) if _named_as_video(path, photos))
 
 
-def scan_folder(folder: Path) -> list[Path]:
+def scan_folder(folder: Path, photos: bool = False) -> list[Path]:
     """Every video below `folder`, whatever its name, in a fixed order. What is passed over is logged as a warning.
 
-    A file that is named as a video counts unopened, so that a broken one gets an error of its own.
+    A file that is named as a video counts unopened, so that a broken one gets an error of its own. With `photos`,
+    so does one that is named as a photograph.
     """
     passed_over: PassedOver = defaultdict(list)
     videos: list[Path] = []
     for path in _walk(folder, passed_over):
-        reason = "" if _named_as_video(path) else _why_no_video(path)
+        reason = "" if _named_as_video(path, photos) else _why_no_video(path)
         (passed_over[reason] if reason else videos).append(path)
     for reason, paths in sorted(passed_over.items()):
         if paths:

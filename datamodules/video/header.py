@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from tellframe.datamodules.index import ImageSequence, Splice, VideoInput
+from tellframe.datamodules.index import ImageSequence, Photo, Splice, VideoInput
 from tellframe.datamodules.video.archives import SequenceReader
+from tellframe.datamodules.video.photo import PhotoReader
 from tellframe.datamodules.video.reader import main_stream, open_local
 from tellframe.datamodules.video.streams import stated_length_s
 
@@ -21,6 +22,10 @@ class Header(NamedTuple):
 
 def read_header(footage: VideoInput) -> Header:
     """A splice has its original's header. Raises VideoError if the file holds no video."""
+    if isinstance(footage, Photo):
+        (picture,) = photo = PhotoReader(footage)
+        bit_rate = 8 * footage.path.stat().st_size * photo.fps
+        return Header(picture.width, picture.height, photo.fps, 1, bit_rate, 1 / photo.fps)
     if isinstance(footage, ImageSequence):
         reader = SequenceReader(footage, limit=1)
         (first,) = reader

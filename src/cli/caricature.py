@@ -23,7 +23,7 @@ def _parse() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("video", type=Path, metavar="VIDEO")
-    add("--checkpoint", type=Path, required=True, metavar="FILE", help="a detector from `tellframe train`")
+    add("--checkpoint", type=Path, default="shipped", metavar="FILE", help="your own detector, from `tellframe train`")
     add("--out", type=Path, required=True, metavar="FILE", help="the .mp4 file to write")
     add("--alpha", type=float, default=10, help="how many times larger motion becomes (default: 10)")
     add("--side-by-side", action="store_true", help="put the original on the left")

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tellframe.analysis.report.wording import printable, threshold_in_words, training_in_words
-from tellframe.datamodules.errors import TellframeError
 from tellframe.process import set_up_for_scoring
 
 if TYPE_CHECKING:
@@ -23,7 +22,9 @@ def _parser() -> argparse.ArgumentParser:
         epilog="The exit status is 0 if every video could be read, whatever its verdict, and 1 otherwise.",
     )
     parser.add_argument("videos", nargs="+", metavar="VIDEO_OR_FOLDER", help="local files, or folders to search")
-    parser.add_argument("--checkpoint", metavar="FILE", help="checkpoints/best.ckpt from `tellframe train`")
+    parser.add_argument(
+        "--checkpoint", metavar="FILE", default="shipped", help="your own detector, from `tellframe train`"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object for each video, one to a line")
     parser.add_argument("--report", metavar="DIR", type=Path, help="add a page for each video to DIR/index.html")
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="by default the GPU, if any")
@@ -41,13 +42,11 @@ def _in_words(detection: Detection) -> str:
 
 
 def main() -> None:
+    """Runs the command."""
     asked = _parser().parse_intermixed_args()
     # These need torch, which --help must not wait for.
-    from tellframe.inference.checkpoint import HOW_TO_TRAIN, load_checkpoint
-
-    if asked.checkpoint is None:
-        raise TellframeError(f"Add --checkpoint FILE: tellframe ships no trained detector. {HOW_TO_TRAIN}")
     from tellframe.detection import detect_all
+    from tellframe.inference.checkpoint import load_checkpoint
 
     checkpoint = load_checkpoint(asked.checkpoint, asked.device)
     set_up_for_scoring()

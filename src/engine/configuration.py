@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from tellframe.datamodules.options import Options
 
 _PATH_OPTION = re.compile(
-    r"(\+{0,2}(?:checkpoint|runs?_dir|[\w.]+\.(?:root|cache|manifest|annotations|\w+_dir|\w+_from)))=(.+)"
+    r"(\+{0,2}(?:checkpoint|init_from|runs?_dir|[\w.]+\.(?:root|cache|manifest|annotations|\w+_dir|\w+_from)))=(.+)"
 )
 
 

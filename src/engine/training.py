@@ -14,6 +14,7 @@ from pydantic import Field
 from tellframe.blueprint import built_from
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import TellframeError
+from tellframe.datamodules.faces.store import sha256
 from tellframe.datamodules.hardware import device_of
 from tellframe.datamodules.options import Options
 from tellframe.engine.callbacks.checkpointer import Checkpointer, Monitor, repair_checkpoints
@@ -24,7 +25,7 @@ from tellframe.engine.results import finish, run_test, show, write_predictions
 from tellframe.engine.run_folder import RunFolder, training_inputs
 from tellframe.engine.trainer import make_trainer
 from tellframe.engine.wandb.logger import WandbLog, in_sweep, mode_of
-from tellframe.inference.checkpoint import record_error_rates
+from tellframe.inference.checkpoint import checkpoint_file, read_checkpoint, record_error_rates, saved_network
 from tellframe.models.detector import Detector, Optimisation
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,9 @@ def _return_to_best(
 def _train_detector(config: DictConfig, data: VideoDataModule, run: RunFolder) -> dict[str, Any]:
     optimisation = options_in(config.optim, Optimisation)
     detector = Detector(built_from(build(config, "model"), plain(config.model)), optimisation)
+    if config.init_from:
+        start = checkpoint_file(config.init_from)
+        saved_network(start, read_checkpoint(start), detector.network)
     detector.configure_data(data)
     data.device = device_of(config.trainer.accelerator)
     checkpointer = Checkpointer(run, options_in(config.monitor, Monitor))
@@ -117,7 +121,13 @@ def train(config: DictConfig) -> dict[str, Any]:
     seed_everything(options_in(config, _Training).seed, verbose=False)
     data = build(config, "data")
     on_videos = isinstance(data, VideoDataModule)
-    run = RunFolder(config, training_inputs(data) if on_videos else {})
+    inputs = training_inputs(data) if on_videos else {}
+    if config.init_from:
+        if not on_videos:
+            raise TellframeError("init_from works only for detectors.")
+        read_checkpoint(start := checkpoint_file(config.init_from))
+        inputs["init_from"] = sha256(start)[:16]
+    run = RunFolder(config, inputs)
     with nullcontext() if rank() else run.claimed():
         if (results := run.read_metrics()) is None:
             if not rank():

@@ -49,7 +49,7 @@ def _probe(config: DictConfig, typed: Collection[str]) -> dict[str, Any]:
 def evaluate(config: DictConfig, typed: Collection[str] = ()) -> dict[str, Any]:
     """Returns what metrics.json holds. The checkpoint's recipe sets each option that is not among those `typed`."""
     if not config.checkpoint:
-        raise TellframeError(f"Add checkpoint=FILE to the command. {HOW_TO_TRAIN}")
+        raise TellframeError(f"Add checkpoint=shipped or checkpoint=FILE to the command. {HOW_TO_TRAIN}")
     task, defaults = options_in(config, _Task).task, default_settings({})
     for name, reader in _READ_ONLY_BY.items():
         if task != reader and config[name] != defaults.get(name, {}):

@@ -65,7 +65,7 @@ def _window(checkpoint: Checkpoint, scored_video: ScoredVideo, spot: _Spot) -> t
 def moments(checkpoint: Checkpoint, scored_video: ScoredVideo, detection: Detection) -> list[Moment]:
     """Up to three peaks in the flagged stretches of the faces that the verdict rests on. A real video has none."""
     faces = {face.number: face for face in detection.tracks if face.verdict == detection.verdict}
-    threshold = checkpoint.calibration.threshold
+    threshold = checkpoint.calibration.band()[1]
     scores = [(t, _suspicious(t, faces[t.track], threshold)) for t in scored_video.timelines if t.track in faces]
     found = []
     for spot, logit in islice(_peaks(scores), _MOMENTS):

@@ -17,14 +17,12 @@ from tellframe.datamodules.clips.recipe import Recipe
 from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.datamodules.hardware import device_of
 from tellframe.files import replacing
+from tellframe.inference import shipped
 from tellframe.models.network import Network
 from tellframe.plugins import GROUP, registered_class
 
-CHECKPOINT_FORMAT = 1
-HOW_TO_TRAIN = (
-    "Train one with `tellframe train experiment=recommended data.root=DIR`, or try `tellframe train "
-    "experiment=demo`; each prints where its checkpoints/best.ckpt is."
-)
+CHECKPOINT_FORMAT = 2
+HOW_TO_TRAIN = "`tellframe train` prints where its checkpoints/best.ckpt is."
 _OURS = ("tellframe.models.", "tellframe.datamodules.")
 _ONLY_AT_THE_START = {
     "pretrained": False,
@@ -42,6 +40,8 @@ class TrainedOn:
     reals: int
     fakes: int
     self_blended: bool
+    version: str = ""  # of the shipped detector
+    blind_to: str = ""  # kinds of fake that it is known to miss
 
 
 def network_input(network: Network, recipe: Recipe, crops: Tensor) -> Tensor:
@@ -109,6 +109,11 @@ def _build(node: Any) -> Any:
     return kind(**arguments | {name: value for name, value in _ONLY_AT_THE_START.items() if name in taken})
 
 
+def checkpoint_file(name: Path | str) -> Path:
+    """The file that a user means by a path, or by "shipped"."""
+    return shipped.FILE if str(name) == shipped.NAME else Path(name).expanduser()
+
+
 def read_checkpoint(path: Path) -> dict[str, Any]:
     """A detector's checkpoint as it was saved, on the CPU."""
     if not path.is_file():
@@ -121,6 +126,8 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         raise TellframeError(f"{path} is damaged, or is not a tellframe detector's checkpoint. {HOW_TO_TRAIN}")
     if saved["tellframe"]["format"] > CHECKPOINT_FORMAT:
         raise TellframeError(f"{path} was written by a newer tellframe. Upgrade to open it.")
+    if path == shipped.FILE:
+        saved["state_dict"] = shipped.encoder_weights() | saved["state_dict"]
     return saved
 
 
@@ -137,10 +144,10 @@ def saved_network(path: Path, saved: dict[str, Any], network: Network | None = N
     return network
 
 
-def load_checkpoint(path: Path | str, device: str = "cpu") -> Checkpoint:
+def load_checkpoint(path: Path | str = shipped.NAME, device: str = "cpu") -> Checkpoint:
     """`device` is "cpu", "cuda", or "auto" for the GPU if there is one."""
     check_choice("device", device, dict.fromkeys(["auto", "cpu", device_of()]))
-    path = Path(path).expanduser()
+    path = checkpoint_file(path)
     saved = read_checkpoint(path)
     card = saved["tellframe"]
     if card["calibration"] is None:

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tellframe.analysis.calibration import Calibration
 from tellframe.analysis.pooling import Timeline, chance_allowance, track_logits
 from tellframe.analysis.stretches import flagged_stretches
 from tellframe.datamodules.faces.entry import StoreEntry, Track
 from tellframe.datamodules.faces.geometry import box_side
-from tellframe.datamodules.faces.quality import frame_weights
+from tellframe.datamodules.faces.quality import frame_weights, poorness
 
 BRIEF_S = 0.5  # a face in view for less gets no verdict
 
@@ -18,7 +19,7 @@ class Finding(NamedTuple):
 
     timeline: Timeline
     logit: float
-    flagged: bool  # whether the logit is above the threshold
+    band: tuple[float, float]  # the logits between which a face of this quality is neither real nor fake
     flaw: str  # why the face is too poor to judge, if so
     segments: list[tuple[slice, float]]  # the track's rows, and the logit, of each forged part of a flagged track
 
@@ -48,14 +49,15 @@ def _flaw(track: Track, timeline: Timeline, in_view_s: float) -> str:
     return f"too brief to judge ({in_view_s:.1f} s)" if in_view_s < BRIEF_S else ""
 
 
-def findings(entry: StoreEntry, timelines: list[Timeline], threshold: float, frame_step: int) -> dict[int, Finding]:
+def findings(entry: StoreEntry, timelines: list[Timeline], fit: Calibration, frame_step: int) -> dict[int, Finding]:
     """A finding for each scored track of a video, by the track's number."""
     if not timelines:
         return {}
     allowance, found = chance_allowance(timelines), {}
     for timeline, logit in zip(timelines, track_logits(timelines), strict=True):
-        track, flagged = entry.track(timeline.track), logit > threshold
-        segments = _segments(track, timeline, threshold, allowance, frame_step) if flagged else []
+        track = entry.track(timeline.track)
+        band = fit.band(poorness(track.sharpness[timeline.rows], box_side(track.points[timeline.rows])))
+        segments = _segments(track, timeline, band[1], allowance, frame_step) if logit > band[1] else []
         flaw = _flaw(track, timeline, time_in_view_s(entry, track))
-        found[timeline.track] = Finding(timeline, logit, flagged, flaw, segments)
+        found[timeline.track] = Finding(timeline, logit, band, flaw, segments)
     return found

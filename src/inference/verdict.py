@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from tellframe.analysis.calibration import Calibration
 from tellframe.analysis.error_rates import Threshold, describe_threshold
 from tellframe.analysis.pooling import CLEAR, video_logit
 from tellframe.datamodules.faces.entry import Track
@@ -48,12 +49,16 @@ class Face:
 
 @dataclass(frozen=True)
 class ScoredFace(Face):
+    """A face with its calibrated score, and the stretches that are above the threshold."""
+
     p_fake: float
     segments: list[Segment]
 
 
 @dataclass(frozen=True)
 class Detection:
+    """The answer for one video. docs/detect.md explains each field."""
+
     video: str
     verdict: Verdict
     reason: str
@@ -86,10 +91,18 @@ def _distrust(checkpoint: Checkpoint, scored_video: ScoredVideo) -> str:
     return ""
 
 
+def _between(fit: Calibration, logit: float, low: float, high: float) -> str:
+    if not low < logit <= high:
+        return ""
+    usual_low, usual_high = fit.band()
+    why = "" if usual_low < logit <= usual_high else ", which lie further apart for a face this small or soft"
+    return f"between the thresholds for real and fake ({fit.probability(low):.2f} and {fit.probability(high):.2f}){why}"
+
+
 def _faces(checkpoint: Checkpoint, scored_video: ScoredVideo, distrust: str) -> list[Face]:
     entry, timelines, fit = scored_video.entry, scored_video.timelines, checkpoint.calibration
     frame_s = entry.length_s / entry.frames
-    scored = findings(entry, timelines, fit.threshold, checkpoint.recipe.frame_step)
+    scored = findings(entry, timelines, fit, checkpoint.recipe.frame_step)
 
     def ends_s(times_s: np.ndarray) -> tuple[float, float]:
         return round(float(times_s[0]), 3), round(min(float(times_s[-1]) + frame_s, entry.length_s), 3)
@@ -99,9 +112,10 @@ def _faces(checkpoint: Checkpoint, scored_video: ScoredVideo, distrust: str) -> 
         times = (*ends_s(track.times_s), in_view_s)
         if number not in scored:
             return Face(number, "inconclusive", "too brief for this detector", *times, 0.0, face_px)
-        timeline, logit, flagged, flaw, spans = scored[number]
-        discounted = not flagged and np.average(timeline.logits, weights=timeline.weights) > fit.threshold
-        doubt = flaw or distrust or (_DISCOUNTED if discounted else "")
+        timeline, logit, (low, high), flaw, spans = scored[number]
+        flagged = logit > high
+        discounted = not flagged and np.average(timeline.logits, weights=timeline.weights) > high
+        doubt = flaw or distrust or (_DISCOUNTED if discounted else _between(fit, logit, low, high))
         verdict: Verdict = "inconclusive" if doubt else "fake" if flagged else "real"
         reason = doubt or f"scores {'above' if flagged else 'below'} the threshold"
         clear_s = int((timeline.weights >= CLEAR).sum()) * checkpoint.recipe.frame_step * frame_s
@@ -145,12 +159,18 @@ def _conclude(checkpoint: Checkpoint, scored_video: ScoredVideo, faces: list[Fac
         return "inconclusive", [_some([f"face {face.number + 1} is {face.reason}" for face in unjudged])]
     if doubts := [face for face in flagged if face.number in clear or face.in_view_s >= BRIEF_S]:
         return "inconclusive", [_some([f"face {f.number + 1} scores as forged but is {f.reason}" for f in doubts])]
-    if discounted := [face for face in unjudged if face.reason == _DISCOUNTED]:
-        return "inconclusive", [_some([f"face {face.number + 1}" for face in discounted]) + f": {_DISCOUNTED}"]
-    return "real", ["no sign of forgery that this detector knows", *_left_out(checkpoint, scored_video, faces)]
+    if undecided := [face for face in unjudged if face.judged_s > 0]:
+        return "inconclusive", [_some([f"face {face.number + 1} is {face.reason}" for face in undecided])]
+    blind_to = checkpoint.trained_on.blind_to and f"it cannot recognise {checkpoint.trained_on.blind_to}"
+    return "real", [
+        "no sign of forgery that this detector knows",
+        blind_to,
+        *_left_out(checkpoint, scored_video, faces),
+    ]
 
 
 def judge(checkpoint: Checkpoint, scored_video: ScoredVideo) -> Detection:
+    """The verdict on a scored video, with its reason."""
     entry, timelines = scored_video.entry, scored_video.timelines
     distrust = _distrust(checkpoint, scored_video) if timelines else ""
     faces = _faces(checkpoint, scored_video, distrust) if entry.track_count else []

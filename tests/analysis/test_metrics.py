@@ -66,3 +66,15 @@ def test_calibration_recovers_the_true_odds_and_few_videos_claim_no_certainty():
     assert (fitted.slope, fitted.probability(7.5)) == pytest.approx((1, 0.5), abs=0.05)
     logits, labels = np.array([-9.0, -8, 8, 9]), np.array([0, 0, 1, 1])
     assert 0.6 < Calibration.fit(logits, labels, logits, labels).probability(9) < 0.85
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_thresholds_of_a_verdict_seldom_err_and_never_touch(seed):
+    rng = np.random.default_rng(seed)
+    labels = np.repeat([0, 1], rng.integers(3, 400, 2))
+    logits = rng.uniform(0.1, 5) * (rng.normal(size=len(labels)) + rng.uniform(0, 8) * labels) + rng.normal(0, 5)
+    fitted = Calibration.fit(logits, labels, logits, labels)
+    low, high = fitted.band()
+    assert fitted.false_alarms == (logits[labels == 0] > high).sum() <= 0.02 * fitted.reals
+    assert fitted.cleared_fakes == (logits[labels == 1] <= low).sum() <= 0.1 * fitted.fakes
+    assert fitted.probability(low) < 0.41 and fitted.probability(high) > 0.59

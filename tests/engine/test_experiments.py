@@ -23,6 +23,7 @@ AT_MOST = {
     "data.clip_length": 2,
     "data.frame_step": 4,
     "data.batch_size": 4,
+    "data.rebuilt_clips": 1,
     "data.train_samples": 4 * STEPS,
     "data.val_samples": 4,
     "model.s": 2,
@@ -34,9 +35,10 @@ AT_MOST = {
 
 
 def shrunk(settings):
-    """Overrides that make an experiment train in a second or two, and download nothing."""
+    """Overrides that make an experiment train in a second or two, and download no encoder."""
     overrides = [f"{name}={most}" for name, most in AT_MOST.items() if settings.get(name, 0) > most]
     overrides += [f"{name}=false" for name in settings if name.endswith(".pretrained")]
+    overrides += ["init_from=null"] * bool(settings["init_from"])
     if name := settings.get("model.encoder.name"):
         assert timm.is_model(name)
         is_vit = settings["model.encoder._target_"].endswith("ViTEncoder")
@@ -50,6 +52,7 @@ def test_an_experiment_trains(experiment, mini, tmp_path):
     if on_videos := "root" in list(compose("train", chosen).data):
         build(compose("train", [*chosen, f"data.root={tmp_path}"]), "data")  # its own data set takes its options
         chosen += ["data=celebdf", f"data.root={mini}", f"data.clips_per_epoch={4 * STEPS}"]
+        chosen += ["~data.fairface_photos"] * experiment.startswith("shipped")
     config = compose("train", chosen)
     assert config.name == experiment
     quick = [*shrunk(dict(leaves(plain(config)))), f"run_dir={tmp_path}", "wandb.mode=disabled"]

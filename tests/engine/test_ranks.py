@@ -34,8 +34,8 @@ def test_ranks_share_out_whole_pairs_of_one_epoch():
         assert {len(shard) for shard in shards} == {size} and size % batch == 0 and size * ranks >= clips
         pairs = [shard[start : start + 2] for start in range(0, size - 1, 2) for shard in shards]
         for real, fake in pairs:
-            assert real.kind == "original" or (real.kind == "itself" and real.video < reals)
-            assert fake.kind == "self_blend" or (fake.kind == "itself" and fake.video >= reals)
+            assert real.kind in ("original", "unforged") or (real.kind == "itself" and real.video < reals)
+            assert fake.kind == "forged" or (fake.kind == "itself" and fake.video >= reals)
             assert real.seed == fake.seed and (real.video == fake.video) == ((real.kind, fake.kind) != ("itself",) * 2)
         alone = list(BalancedSampler(*data, 2 * len(pairs), 2, seed, epoch=3))
         assert [draw for pair in pairs for draw in pair] == alone

@@ -81,7 +81,7 @@ def test_localisation_measures_the_stretches_that_detect_reports(checkpoint, dat
     scored_video = score_stored(checkpoint, fake.path, stored)
     fps = stored.entry.frames / stored.entry.length_s
     shown = [s for face in judge(checkpoint, scored_video).tracks for s in face.segments]
-    measured = reported_stretches(stored.entry, scored_video.timelines, checkpoint.calibration.threshold, step)
+    measured = reported_stretches(stored.entry, scored_video.timelines, checkpoint.calibration, step)
     assert shown and [range(round(s.start_s * fps), round(s.end_s * fps)) for s in shown] == [r for r, _ in measured]
 
 

@@ -144,3 +144,37 @@ def test_error_rates_have_exact_intervals():
     threshold = describe_threshold(replace(FIT, reals=12, false_alarms=0))
     assert (threshold.false_alarms.low, threshold.false_alarms.high) == pytest.approx((0, 1 - 0.025 ** (1 / 12)))
     assert threshold.misses.low < threshold.misses.rate == 0.2 < threshold.misses.high
+
+
+BANDED = replace(CHECKPOINT, calibration=replace(FIT, below=1.0, above=2.0))
+
+
+@pytest.mark.parametrize(
+    ("logit", "good", "small"),
+    [
+        (-2.5, "real", "real"),
+        (-1.2, "real", "inconclusive"),
+        (0.5, "inconclusive", "inconclusive"),
+        (2.2, "fake", "inconclusive"),
+        (3.5, "fake", "fake"),
+    ],
+)
+def test_between_the_thresholds_is_inconclusive_and_a_poor_face_widens_them(verdict, logit, good, small):
+    assert verdict(face(steady(logit, 3), px=150), checkpoint=BANDED).verdict == good
+    for poor in ({"px": 56}, {"px": 150, "sharpness": 0.26}):
+        found = verdict(face(steady(logit, 3), **poor), checkpoint=BANDED)
+        assert found.verdict == small
+        assert ("small or soft" in found.reason) == (small != good)
+
+
+def test_one_undecided_face_keeps_a_video_from_being_called_real(verdict):
+    found = verdict(face(steady(-4, 5), px=300), face(steady(1, 5), px=120), checkpoint=BANDED)
+    assert (found.verdict, found.reason) == (
+        "inconclusive",
+        "face 2 is between the thresholds for real and fake (0.27 and 0.88)",
+    )
+
+
+def test_a_real_verdict_names_what_the_detector_is_blind_to(verdict):
+    blind = replace(CHECKPOINT, trained_on=replace(CHECKPOINT.trained_on, blind_to="puppets"))
+    assert verdict(face(steady(-4, 3)), checkpoint=blind).reason.endswith("; it cannot recognise puppets")

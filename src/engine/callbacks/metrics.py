@@ -82,7 +82,7 @@ class DetectionMetrics(Callback):
                 "No scored validation frame lies in a forged segment. Set data.eval_selection=sliding."
             )
         self.calibration = Calibration.fit(videos.logits, videos.labels, frames.logits, frames.labels)
-        if any(source.self_blend for source in self.data.sources["val"]):
+        if any(source.stand_in for source in self.data.sources["val"]):
             self.calibration = replace(self.calibration, measured_on="self_blend")
         logged = self._measure("val", videos, frames, intervals=False)
         loss = float(np.logaddexp(0, np.where(frames.labels, -frames.logits, frames.logits)).mean())

@@ -5,6 +5,7 @@ from typing import Any, override
 import numpy as np
 from lightning import Callback, LightningModule, Trainer
 
+from tellframe.analysis.calibration import Calibration
 from tellframe.analysis.localisation import Located, measure_localisation
 from tellframe.analysis.pooling import Timeline
 from tellframe.datamodules.clips.reading import SplitVideo
@@ -15,25 +16,25 @@ from tellframe.inference.findings import findings
 
 
 def reported_stretches(
-    entry: StoreEntry, timelines: list[Timeline], threshold: float, frame_step: int
+    entry: StoreEntry, timelines: list[Timeline], fit: Calibration, frame_step: int
 ) -> list[tuple[range, float]]:
     """The frames and the logit of each segment of each flagged track that is fit to judge."""
     return [
         (range(entry.track(number).frames[rows][0], entry.track(number).frames[rows][-1] + 1), logit)
-        for number, finding in findings(entry, timelines, threshold, frame_step).items()
+        for number, finding in findings(entry, timelines, fit, frame_step).items()
         if not finding.flaw
         for rows, logit in finding.segments
     ]
 
 
-def _locate(source: SplitVideo, timelines: list[Timeline], threshold: float, frame_step: int) -> Located:
+def _locate(source: SplitVideo, timelines: list[Timeline], fit: Calibration, frame_step: int) -> Located:
     entry = source.stored.entry
     # The store keeps the times of frames that show a face. The others lie evenly between them.
     frames = np.concatenate([*(timeline.frames for timeline in timelines), [0, entry.frames]])
     times_s = np.concatenate([*(timeline.times_s for timeline in timelines), [0, entry.length_s]])
     known, first = np.unique(frames, return_index=True)
     forged = forged_at(source.video, np.interp(np.arange(entry.frames), known, times_s[first]))
-    return Located(source.video.group, forged, reported_stretches(entry, timelines, threshold, frame_step))
+    return Located(source.video.group, forged, reported_stretches(entry, timelines, fit, frame_step))
 
 
 class TemporalMetrics(Callback):
@@ -56,7 +57,7 @@ class TemporalMetrics(Callback):
         assert calibration
         timelines = self.detection.timelines.get(split, {})
         located = [
-            _locate(source, timelines.get(number, []), calibration.threshold, self.detection.data.frame_step)
+            _locate(source, timelines.get(number, []), calibration, self.detection.data.frame_step)
             for number, source in enumerate(sources)
             if source.stored.entry.frames
         ]

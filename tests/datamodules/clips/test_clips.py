@@ -11,7 +11,7 @@ from tellframe.datamodules.clips.batch import MAP_PX, ClipBatch
 from tellframe.datamodules.clips.people import forged_tracks
 from tellframe.datamodules.clips.recipe import Recipe
 from tellframe.datamodules.clips.sampler import BalancedSampler
-from tellframe.datamodules.clips.self_blend import self_blend
+from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.store import FaceStore, Job
 from tellframe.datamodules.index import Video
@@ -55,32 +55,26 @@ def test_the_difference_from_the_original_lies_inside_the_mask(mini):
 def test_maps_follow_the_frames_and_a_clip_is_augmented_as_one(seed):
     frames, maps = torch.zeros(1, 3, 3, 128, 128, dtype=torch.uint8), torch.zeros(1, 3, 1, MAP_PX, MAP_PX)
     frames[..., 44:56, 68:80], maps[..., 22:28, 34:40] = 255, 1
-    batch = ClipBatch(frames, torch.ones(1), maps, LANDMARKS.expand(1, 3, 5, 2), [seed], [False])
-    out = Augment(flip=True, shift=0.1, zoom=0.2, rotate_deg=30)(batch, Recipe(size=64, crop=0.7))
+    batch = ClipBatch(frames, torch.ones(1), maps, LANDMARKS.expand(1, 3, 5, 2), [seed])
+    out = Recipe(size=64, crop=0.7).as_input(Augment(flip=True, shift=0.1, zoom=0.2, rotate_deg=30)(batch))
     assert (out.frames[0, :, :1] - out.maps[0]).abs().sum() < 0.25 * out.maps.sum()
     assert torch.equal(out.frames[0, 0], out.frames[0, 2])
 
 
-def test_degradation_is_the_same_for_both_classes():
-    frames = torch.randint(256, (1, 2, 3, 64, 64), dtype=torch.uint8).expand(2, -1, -1, -1, -1)
-    maps = torch.zeros(2, 2, 1, MAP_PX, MAP_PX)
-    batch = ClipBatch(frames, torch.tensor([0.0, 1]), maps, torch.zeros(2, 2, 5, 2), [5, 5], [False] * 2)
-    out = Augment(degrade=1)(batch, Recipe(size=64)).frames
-    assert torch.equal(out[0], out[1])
-    assert out.diff().abs().mean() < 0.5 * (frames / 255).diff().abs().mean()
+def test_a_forged_pair_is_worn_alike_and_differs_inside_its_map(mini):
+    forgeries = {"self_blend": 1, "swap": 1, "decoder": 1, "mouth": 1}
+    plain, worn = (first_batch(mini, self_blend=1, forgeries=forgeries, augment={"degrade": d}) for d in (0, 0.6))
+    assert worn.labels.tolist() == [0, 1] * 3 and not worn.maps[::2].any()
+    difference = (worn.frames[1::2].float() - worn.frames[::2]).abs().mean(dim=2, keepdim=True)
+    outside = difference[plain.maps[1::2] == 0].mean()
+    assert outside < 0.5 * difference[worn.maps[1::2] > 0.9].mean()
+    assert outside < 0.3 * (worn.frames.float() - plain.frames).abs().mean()
 
 
-@pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize(("region", "covered"), [("face", [0, 1, 2, 3, 4]), ("mouth", [3, 4]), ("eyes", [0, 1])])
-def test_a_self_blend_covers_its_region_and_is_steady_over_time(region, covered, seed):
-    still = torch.nn.functional.interpolate(
-        torch.rand(1, 3, 12, 12, generator=torch.Generator().manual_seed(seed)), 96, mode="bilinear"
-    )
-    fake, mask = self_blend(still.expand(8, -1, -1, -1), LANDMARKS.expand(8, 5, 2), seed, region)
-    x, y = ((LANDMARKS + 1) * 48).long().T
-    assert set(covered) <= set((mask[0, 0, y, x] > 0.3).nonzero().flatten().tolist())
-    assert region == "face" or mask[0, 0, y, x][0 if region == "mouth" else 4] == 0
-    assert 0 < fake.diff(dim=0).abs().mean() < 0.3 * (fake - still).abs().mean()
+@pytest.mark.parametrize("forgeries", [{"swop": 1}, {"swap": 0}, {"swap": -1, "mouth": 2}])
+def test_wrong_forgeries_are_refused(mini, forgeries):
+    with pytest.raises(TellframeError, match=r"data\.forgeries"):
+        CelebDF(mini, forgeries=forgeries)
 
 
 def test_a_detector_trains_from_real_videos_alone(mini, tmp_path):

@@ -1,0 +1,65 @@
+"""Photographs as videos of one frame."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tellframe.datamodules.errors import VideoError
+from tellframe.datamodules.index import Photo
+from tellframe.datamodules.sets.drawn.filming import film
+from tellframe.datamodules.sets.folder import Folder
+from tellframe.datamodules.sets.open_faces import OpenFaces
+from tellframe.datamodules.video.photo import PhotoReader
+from tests.running import train_quickly
+
+
+def portrait(person):
+    return Image.fromarray(next(film(person, 1))[0])
+
+
+def read(path):
+    (frame,) = PhotoReader(Photo(path))
+    return frame.rgb().astype(int)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".avif"])
+def test_a_photograph_is_turned_upright(tmp_path, suffix):
+    tags = Image.Exif()
+    tags[0x0112] = 6
+    portrait(0).transpose(Image.Transpose.ROTATE_90).save(path := tmp_path / f"a{suffix}", exif=tags, quality=95)
+    assert abs(read(path) - np.asarray(portrait(0))).mean() < 4
+
+
+def test_sixteen_bit_grey_keeps_its_shades(tmp_path):
+    grey = np.asarray(portrait(0).convert("L"))
+    Image.fromarray(grey.astype(np.uint16) * 257).save(tmp_path / "a.png")
+    assert abs(read(tmp_path / "a.png") - grey[..., None]).max() <= 1
+
+
+def test_a_cut_off_photograph_is_unreadable(tmp_path):
+    portrait(0).save(path := tmp_path / "a.jpg")
+    path.write_bytes(path.read_bytes()[:2000])
+    with pytest.raises(VideoError, match="not a photograph"):
+        read(path)
+
+
+def test_a_detector_trains_from_a_folder_of_photographs(tmp_path):
+    (real := tmp_path / "data" / "real").mkdir(parents=True)
+    for person in range(10):
+        portrait(person).save(real / f"{person}.JPG")
+    assert Folder(real.parent).list_videos() == []
+    settings = "data=folder", "data.photos=true", "model=meso4", "data.clip_length=1", "data.self_blend=1"
+    results = train_quickly(real.parent, tmp_path / "run", *settings, "data.forgeries.swap=1")
+    assert results["val/fake_videos"] == results["val/real_videos"] == results["test/real_videos"] == 2
+
+
+def test_open_faces_leaves_out_children_whatever_a_spreadsheet_made_of_their_ages(tmp_path):
+    ages = ["30-39", "3-9", "03-Sep", "Oct-19", "10-19", "more than 70"]
+    for part in ("train", "val"):
+        (tmp_path / "fairface" / part).mkdir(parents=True)
+        rows = "".join(f"{part}/{n}.jpg,{age}\n" for n, age in enumerate(ages))
+        (tmp_path / "fairface" / f"fairface_label_{part}.csv").write_text("file,age\n" + rows)
+        for number in range(len(ages)):
+            portrait(0).save(tmp_path / "fairface" / part / f"{number}.jpg", quality=98)
+    listed = [(video.path.stem, video.split) for video in OpenFaces(tmp_path).listed]
+    assert listed == [("0", "train"), ("5", "train"), ("0", "test"), ("5", "test")]
