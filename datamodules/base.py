@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from itertools import zip_longest
@@ -98,6 +99,10 @@ class VideoDataModule(LightningDataModule):
         self.other_source = False  # whether chunks also carry a window from another video
         self.sources: dict[str, list[SplitVideo]] = {}
         self._apply_options()
+        self._served = self._options()
+
+    def _options(self) -> dict[str, Any]:
+        return {option.name: copy(getattr(self, option.name)) for option in fields(self)}
 
     def _apply_options(self) -> None:
         """Check the options, and make what depends on them. `serve` calls it again when it changes one."""
@@ -122,14 +127,15 @@ class VideoDataModule(LightningDataModule):
 
     def serve(self, window: int, wanted: dict[str, Any]) -> None:
         """Feed a detector that decides over `window` frames, with each `wanted` option that the user did not choose."""
-        before = self.window, self.recipe, self.length, self.maps
+        # An option that was set on the object is as much the user's choice as one given to the constructor.
+        self._given |= {name: value for name, value in self._options().items() if value != self._served[name]}
         for name, value in wanted.items():
             given = self._given.get(name, value)
             setattr(self, name, value | given if isinstance(value, dict) else given)
-        self.window = window
         self._apply_options()
-        if before != (self.window, self.recipe, self.length, self.maps):
+        if (window, self._options()) != (self.window, self._served):
             self.sources.clear()
+        self.window, self._served = window, self._options()
 
     def list_videos(self) -> list[Video]:
         """Every video of the data set, downloaded or not. Where `split` is None, one is chosen by `group`."""

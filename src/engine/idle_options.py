@@ -16,7 +16,9 @@ _ONLY_IN_TRAINING = {
     "data.clips_per_epoch": "To use fewer videos, set max_videos.",
     "trainer.limit_val_batches": "Did you mean trainer.limit_test_batches?",
     "trainer.precision": "Scoring is always in full precision.",
-    **dict.fromkeys(("data.batch_size", "data.paired", "data.self_blend"), "Leave it out."),
+    **dict.fromkeys(
+        ("data.batch_size", "data.paired", "data.self_blend", "data.forgeries", "data.rebuilt_clips"), "Leave it out."
+    ),
     **dict.fromkeys(("trainer.max_epochs", "trainer.max_steps", "trainer.limit_train_batches"), "Leave it out."),
 }
 # Each is read only where one of the other options has, or lists, the word.

@@ -119,7 +119,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise TellframeError(f"No checkpoint file at {path}. {HOW_TO_TRAIN}")
     try:
-        saved = torch.load(path, map_location="cpu", weights_only=True)
+        saved = torch.load(path, map_location="cpu", weights_only=True) if is_whole(path) else None
     except pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError:
         saved = None
     if not isinstance(saved, dict) or "tellframe" not in saved:

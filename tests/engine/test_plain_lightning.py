@@ -75,6 +75,13 @@ def test_an_option_that_the_user_gave_outranks_the_checkpoint(fitted, mini):
     assert every_frame["test/frames"] == 6 * (16 - 2)
 
 
+def test_an_option_that_is_set_later_counts_as_given(mini):
+    data = CelebDF(mini)
+    data.eval_selection = "first"
+    data.serve(1, {"eval_selection": "sliding", "frame_step": 3})
+    assert (data.recipe.eval_selection, data.recipe.frame_step) == ("first", 3)
+
+
 def test_a_resumed_fit_keeps_the_preprocessing_of_its_checkpoint(fitted, mini):
     path = fitted[0].checkpoint_callback.best_model_path
     trainer = Trainer(max_epochs=2, logger=False, enable_checkpointing=False, **QUIET)

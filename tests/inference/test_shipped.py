@@ -74,3 +74,10 @@ def test_ordinary_files_get_the_verdict_of_their_originals_or_none(samples, chec
     for file, found in zip(files, detect_all(files, checkpoint), strict=True):
         assert found.verdict in (file.name[:4], "inconclusive"), file.name
         assert len(found.tracks) == 1
+
+
+def test_a_checkpoint_with_a_stretch_of_zeros_is_refused(tmp_path):
+    whole = shipped.FILE.read_bytes()
+    (tmp_path / "a.ckpt").write_bytes(whole[:500_000] + bytes(64) + whole[500_064:])
+    with pytest.raises(TellframeError, match="is damaged"):
+        load_checkpoint(tmp_path / "a.ckpt")
