@@ -13,6 +13,7 @@ name: run
 seed: 0
 init_from: null  # start from the weights of a checkpoint of the same network, or of `shipped`
 test: true  # false leaves the test videos unopened, as when choosing between settings
+protocol: tellframe  # or frames32, as most papers: the mean probability of 32 evenly spaced frames
 callbacks: {}  # by name: choose from the group, as in callbacks=[early_stopping], or add one with a _target_
 
 optim:

@@ -4,14 +4,11 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-import cv2
-import torch
 from lightning import LightningDataModule
 from platformdirs import user_cache_path
 from torch.utils.data import DataLoader
@@ -19,7 +16,9 @@ from torch.utils.data import DataLoader
 from tellframe.datamodules.clips.augment import Augment
 from tellframe.datamodules.clips.batch import Chunk, ClipBatch
 from tellframe.datamodules.clips.forging import Forger, StandIns, check_odds
+from tellframe.datamodules.clips.loaders import loader, rank_of, scoring_order, unchanged
 from tellframe.datamodules.clips.maps import MAP_SOURCES, annotation_file
+from tellframe.datamodules.clips.protocols import PROTOCOLS, evenly_spaced
 from tellframe.datamodules.clips.reading import ScoringChunks, SplitVideo, join, spans_to_score
 from tellframe.datamodules.clips.rebuilds import Rebuilds
 from tellframe.datamodules.clips.recipe import Recipe
@@ -30,15 +29,12 @@ from tellframe.datamodules.clips.training_rows import TrainingRows
 from tellframe.datamodules.errors import DatasetError, TellframeError, check_choice
 from tellframe.datamodules.faces.entry import StoreEntry
 from tellframe.datamodules.faces.pool import fill
-from tellframe.datamodules.faces.resources import available_cores
 from tellframe.datamodules.faces.store import FaceStore, Job, StoredVideo
-from tellframe.datamodules.hardware import device_of, reuse_freed_memory
+from tellframe.datamodules.hardware import device_of
 from tellframe.datamodules.index import SPLITS, Video, complete_splits, without_later_originals
 from tellframe.datamodules.video.perturb import Perturbation
 
 log = logging.getLogger(__name__)
-
-_MOST_LOADERS = 16
 
 
 @dataclass(kw_only=True, eq=False)
@@ -79,6 +75,7 @@ class VideoDataModule(LightningDataModule):
     held_out: float = 0.15
     workers: int | None = None
     seed: int = 0
+    protocol: str = "tellframe"
 
     def __new__(cls, *_: Any, **options: Any) -> Self:
         """Notes which options were given."""
@@ -113,6 +110,7 @@ class VideoDataModule(LightningDataModule):
         self.store = FaceStore(cache, self.recipe.faces, Perturbation(**self.perturb))
         self.augmenter = Augment(**self.augment)
         check_odds(self.forgeries)
+        check_choice("protocol", self.protocol, PROTOCOLS)
         check_choice("data.selection", self.selection, SELECTIONS)
         for source in self.maps:
             check_choice("data.maps", source, MAP_SOURCES)
@@ -150,7 +148,7 @@ class VideoDataModule(LightningDataModule):
             raise DatasetError(f"No {self.title} videos in {self.root}. Set data.root to the folder that holds them.")
         if present < (whole := max(len(videos), self.full_size)):
             log.warning(f"This is a partial copy of {self.title}: {whole - present} of {whole} videos are missing.")
-        return videos
+        return [video if video.dataset else replace(video, dataset=self.title) for video in videos]
 
     @property
     def partial(self) -> bool:
@@ -238,10 +236,17 @@ class VideoDataModule(LightningDataModule):
             if split == "val" and not usable[1]:
                 log.info("val: forged copies of the real videos stand in for fakes")
                 sources += self._forger(sources).stand_ins(self.window)
+            if split != "train" and self.protocol == "frames32":
+                sources = [self._thinned(source) for source in sources]
             if split == "train":
                 self._check_maps(sources)
                 self.clips = self._training_clips(sources)
             self.sources[split] = sources
+
+    def _thinned(self, source: SplitVideo) -> SplitVideo:
+        if source.stand_in:  # only a few frames of it are forged
+            return source
+        return replace(source, spans=evenly_spaced(source.stored, self.recipe, self.window))
 
     def _forger(self, sources: list[SplitVideo]) -> Forger:
         reals = [source for source in sources if source.spans and not source.video.label]
@@ -261,23 +266,9 @@ class VideoDataModule(LightningDataModule):
         if not (painted or self.self_blend or any(s.stored.mask or s.stored.original for s in sources)):
             log.warning("No fake has a map target, so only the labels are learned. data.self_blend would give some.")
 
-    @property
-    def _rank(self) -> tuple[int, int]:
-        """This process's rank, and how many there are."""
-        return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
-
-    def _loader(self, dataset: TrainingClips | ScoringChunks, **options: Any) -> DataLoader:
-        # On the CPU the detector needs every core, and reading is a small part of a step.
-        if self.trainer and self.trainer.strategy.root_device.type != "cpu":
-            # Forked, or each worker would spend seconds importing torch and unpickling the index.
-            options |= {"multiprocessing_context": "fork", "worker_init_fn": _start_worker, "pin_memory": True}
-            options["num_workers"] = self.workers or min(max(available_cores() - 1, 1), _MOST_LOADERS)
-        # A generator of its own keeps the loader from drawing on the random state that the detector uses.
-        return DataLoader(dataset, generator=torch.Generator(), **options)
-
     def train_dataloader(self) -> DataLoader:
         """Batches of uint8 clips, real and fake in turn."""
-        sources = self.clips.sources
+        sources, (rank, ranks) = self.clips.sources, rank_of(self.trainer)
         sampler = BalancedSampler(
             reals=[i for i, source in enumerate(sources) if not source.video.label],
             fakes=[i for i, source in enumerate(sources) if source.video.label],
@@ -286,25 +277,21 @@ class VideoDataModule(LightningDataModule):
             clips=self.clips_per_epoch or len(sources),
             batch_size=self.batch_size,
             seed=self.seed,
-            rank=self._rank[0],
-            world_size=self._rank[1],
+            rank=rank,
+            world_size=ranks,
         )
-        return self._loader(self.clips, sampler=sampler, batch_size=self.batch_size, collate_fn=join)
+        return loader(
+            self.clips, self.trainer, self.workers, sampler=sampler, batch_size=self.batch_size, collate_fn=join
+        )
 
     def _scoring_loader(self, split: str) -> DataLoader:
         sources = self.sources[split]
-        # The classes alternate, so that a pass cut short by trainer.limit_val_batches still sees both.
-        by_class = ([i for i, s in enumerate(sources) if s.spans and s.video.label == label] for label in (0, 1))
-        scorable = [i for pair in zip_longest(*by_class) for i in pair if i is not None]
-        rank, ranks = self._rank
-        # A rank with no batch would miss a collective call and hang the others. It repeats a video, and the
-        # scores are merged by video.
-        wanted = scorable[rank::ranks] or scorable[:1]
-        read: Callable[[SplitVideo, int, range], ClipBatch] = SplitVideo.read
+        wanted = scoring_order(sources, *rank_of(self.trainer))
+        read: Callable[..., ClipBatch] = SplitVideo.read
         if any(source.stand_in for source in sources):
             read = StandIns(self._forger(sources), self.augmenter.degrade)
         chunks = ScoringChunks(sources, wanted, self.window * self.other_source, read)
-        return self._loader(chunks, batch_size=None, collate_fn=_unchanged)
+        return loader(chunks, self.trainer, self.workers, batch_size=None, collate_fn=unchanged)
 
     def val_dataloader(self) -> DataLoader:
         """Every chunk of every validation video, in order."""
@@ -316,7 +303,7 @@ class VideoDataModule(LightningDataModule):
 
     def predict_dataloader(self) -> DataLoader:
         """This rank's places in the test split. A prediction is made for a whole video."""
-        rank, ranks = self._rank
+        rank, ranks = rank_of(self.trainer)
         return DataLoader(range(rank, len(self.sources["test"]), ranks), batch_size=None)  # type: ignore[arg-type]
 
     def on_after_batch_transfer(self, batch: ClipBatch | Chunk | int, dataloader_idx: int) -> ClipBatch | Chunk | int:
@@ -330,12 +317,3 @@ def as_input(chunk: Chunk, recipe: Recipe) -> Chunk:
     """A chunk as the detector sees it, with no augmentation."""
     other_source_frames = None if chunk.other_source_frames is None else recipe.view(chunk.other_source_frames / 255)
     return chunk._replace(clip=recipe.as_input(chunk.clip), other_source_frames=other_source_frames)
-
-
-def _start_worker(_number: int) -> None:
-    cv2.setNumThreads(0)
-    reuse_freed_memory()
-
-
-def _unchanged(chunk: Chunk) -> Chunk:
-    return chunk

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,6 +60,8 @@ class Video:
     segments: Segments | None = None  # the forged stretches in seconds; None where the whole video has its label
     people: tuple[str, ...] = ()  # whose face or body it shows, where the data set says
     made_of: Splice | ImageSequence | None = None  # for a video that is not simply the file at `path`
+    dataset: str = ""  # the name of its data set, which the data module fills in
+    columns: Mapping[str, str] = field(default_factory=dict, compare=False)  # what else its list says, by heading
 
     @property
     def footage(self) -> VideoInput:

@@ -74,7 +74,12 @@ def _annotated(file: Path, stored: StoredVideo, number: int, rows: Sequence[int]
 
 
 def map_target(
-    sources: Sequence[str], annotation: Path | None, stored: StoredVideo, number: int, rows: range, frames: Tensor
+    sources: Sequence[str],
+    annotation: Path | None,
+    stored: StoredVideo,
+    number: int,
+    rows: Sequence[int],
+    frames: Tensor,
 ) -> Tensor:
     """The map from the first of `sources` that these rows of a fake's track have, or zeros."""
     for source in sources:

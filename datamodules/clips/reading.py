@@ -3,6 +3,8 @@
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched, groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,7 +50,7 @@ class SplitVideo:
         """Fixed by the footage, so that a real video and its stand-in fake are degraded alike."""
         return zlib.crc32(self.stored.entry.folder.name.encode())
 
-    def read(self, number: int, rows: range, seed: int = 0, original: bool = False) -> ClipBatch:
+    def read(self, number: int, rows: Sequence[int], seed: int = 0, original: bool = False) -> ClipBatch:
         """A batch of one clip: these rows of track `number`, or the same frames of the video's original."""
         track, aligned = self.stored.entry.track(number), self.stored.original
         frames = read_crops(aligned.crops(number) if aligned and original else track.folder, rows)
@@ -84,8 +86,18 @@ def spans_to_score(stored: StoredVideo, recipe: Recipe, window: int, clip_length
 class _Piece(NamedTuple):
     video: int
     track: int
-    rows: range
+    rows: Sequence[int]
     continues: bool
+
+
+def _pieces(video: int, spans: list[tuple[int, range]]) -> Iterator[_Piece]:
+    for track, of_track in groupby(spans, key=itemgetter(0)):
+        found = [span for _, span in of_track]
+        if len(found) > 1 and all(len(span) == 1 for span in found):  # single frames are scored a chunk at a time too
+            for some in batched(found, _CHUNK_FRAMES, strict=False):
+                yield _Piece(video, track, [row for (row,) in some], False)
+        else:
+            yield from (_Piece(video, track, *chunk) for span in found for chunk in chunks(span))
 
 
 class ScoringChunks(Dataset[Chunk]):
@@ -96,18 +108,13 @@ class ScoringChunks(Dataset[Chunk]):
         sources: list[SplitVideo],
         wanted: Sequence[int],
         other_source: int = 0,
-        read: Callable[[SplitVideo, int, range], ClipBatch] = SplitVideo.read,
+        read: Callable[[SplitVideo, int, Sequence[int]], ClipBatch] = SplitVideo.read,
     ) -> None:
         self.sources, self.other_source, self.read = sources, other_source, read
         self.scorable = [source for source in sources if source.spans]
         if other_source and len({source.video.group for source in self.scorable}) < 2:
             raise DatasetError("control=other_source needs scorable videos from at least two sources.")
-        self.pieces = [
-            _Piece(video, track, *chunk)
-            for video in wanted
-            for track, span in sources[video].spans
-            for chunk in chunks(span)
-        ]
+        self.pieces = [piece for video in wanted for piece in _pieces(video, sources[video].spans)]
 
     def __len__(self) -> int:
         return len(self.pieces)

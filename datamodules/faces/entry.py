@@ -60,6 +60,7 @@ class StoreEntry:
     width: int = 0
     height: int = 0
     track_count: int = 0
+    gaps: int = 0  # in a folder of frames: how many do not follow the one before
 
     def track(self, number: int) -> Track:
         """Load one track's arrays. Its crops stay on disk, for `read_crops`."""
@@ -72,9 +73,20 @@ class StoreEntry:
         """Every track, loaded afresh."""
         return [self.track(number) for number in range(self.track_count)]
 
+    def why_unscored(self, frame_count: int) -> tuple[str, str]:
+        """The status and reason, if no track is scored. `frame_count` is the frames that a decision needs."""
+        if self.status != "ok":
+            return self.status, self.reason
+        needed = f"the {frame_count} frames in a row that this detector needs"
+        if self.gaps:
+            return "gaps", f"the frames have gaps, so they are not a clip: no face is seen in {needed}"
+        return "too_brief", f"no face stays in view for {needed}"
+
     def save(self) -> None:
         """Write `entry.json`. The tracks save themselves."""
         facts = {name: value for name, value in asdict(self).items() if name != "folder"}
+        if not self.gaps:  # earlier releases can then share the store
+            del facts["gaps"]
         (self.folder / "entry.json").write_text(json.dumps({"format": STORE_FORMAT, **facts}))
 
     @classmethod

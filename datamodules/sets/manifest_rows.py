@@ -113,7 +113,7 @@ def _path(root: Path, cell: str) -> Path:
     return Path(os.path.normpath(path.expanduser() if path.parts[:1] == ("~",) else root / path))
 
 
-def _video(cells: dict[str, str], root: Path, disk: _Disk) -> Video:
+def _video(cells: dict[str, str], others: dict[str, str], root: Path, disk: _Disk) -> Video:
     row = {name: "" if cell.lower() in _NOTHING else cell for name, cell in cells.items()}
     if not row["path"]:
         raise ValueError("there is no path")
@@ -143,6 +143,7 @@ def _video(cells: dict[str, str], root: Path, disk: _Disk) -> Video:
         present=path.is_file(),
         segments=segments,
         people=tuple(_as_key(name) for name in re.split("[;,|]", row["people"]) if name.strip()),
+        columns=others,
     )
 
 
@@ -153,13 +154,13 @@ def read_manifest(file: Path, root: Path) -> list[Video]:
     sheet, disk = read_sheet(file, _COLUMNS, required=("path", "label")), _Disk()
     notes = [f"{heading!r} is read as {name}" for heading, name in sheet.renamed.items() if name != "path"]
     if sheet.unused:
-        notes.append(f"not used: {', '.join(map(repr, sheet.unused))}")
+        notes.append(f"only metrics are broken down by {', '.join(map(repr, sheet.unused))}")
     if notes:
         log.warning(f"Columns of {file}: {'; '.join(notes)}. The known ones are {', '.join(_COLUMNS)}.")
     _check_for_spills(file, sheet)
     for number, cells in sheet:
         with in_row(file, number):
-            video = _video(cells, root, disk)
+            video = _video(cells, sheet.others(number), root, disk)
         first, known = videos.setdefault(video.path, (number, video))
         if known != video:
             raise DatasetError(f"Rows {first} and {number} of {file} say different things about {video.name}.")

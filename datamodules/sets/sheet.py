@@ -37,6 +37,11 @@ class Sheet:
         for number, cells in self.rows.items():
             yield number, absent | {name: cells[place] for name, place in self.places.items()}
 
+    def others(self, number: int) -> dict[str, str]:
+        """A row's cells under the headings that name no known column."""
+        known, cells = self.places.values(), self.rows[number]
+        return {heading: cells[place] for place, heading in enumerate(self.header) if heading and place not in known}
+
     @property
     def renamed(self) -> dict[str, str]:
         """The headings that are other names for a column, and that column."""

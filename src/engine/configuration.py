@@ -20,6 +20,7 @@ from tellframe.plugins import config_folders
 if TYPE_CHECKING:
     from tellframe.datamodules.options import Options
 
+_OWN = "tellframe"  # the default protocol
 _PATH_OPTION = re.compile(
     r"(\+{0,2}(?:checkpoint|init_from|runs?_dir|[\w.]+\.(?:root|cache|manifest|annotations|\w+_dir|\w+_from)))=(.+)"
 )
@@ -90,8 +91,9 @@ def build(config: DictConfig, name: str) -> Any:
     settings = leaves(plain(config[name]), ".")  # names an option that is not set
     # The config is the user's own, so it may name any package. A checkpoint may not, and is never built here.
     packages = [f"{value.partition('.')[0]}.*" for key, value in settings if key.endswith("._target_")]
+    more = {"protocol": config.protocol} if name == "data" and config.get("protocol", _OWN) != _OWN else {}
     try:
-        return hydra.utils.instantiate(config[name], _convert_="all", _execution_whitelist_=packages)
+        return hydra.utils.instantiate(config[name], **more, _convert_="all", _execution_whitelist_=packages)
     except TellframeError:
         raise
     except Exception as error:  # a constructor may refuse its arguments in any way

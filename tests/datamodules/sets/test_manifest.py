@@ -87,11 +87,13 @@ def test_windows_letters_stay_apart_and_no_utf_8_is_taken_for_them(tmp_path):
         assert read_text(file) == text
 
 
-def test_other_headings_are_read_and_unused_ones_are_named(tmp_path, monkeypatch):
+def test_other_headings_are_read_and_unknown_ones_are_named_and_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(manifest_rows.log, "warning", (said := []).append)
     (video,) = read(tmp_path, "path,label,Set,source,notes,gruop,,\na.mp4,real,val,Anna,x,y,z")
     assert (video.split, video.group) == ("val", "anna")
-    assert "'Set' is read as split; 'source' is read as group; not used: 'notes', 'gruop', 'column 7'." in said[0]
+    assert "'Set' is read as split; 'source' is read as group; only metrics" in said[0]
+    assert "by 'notes', 'gruop', 'column 7'." in said[0]
+    assert video.columns == {"notes": "x", "gruop": "y"}
 
 
 @pytest.mark.parametrize(("typed", "stored"), [("NFC", "NFD"), ("NFD", "NFC")])
