@@ -11,12 +11,15 @@ from tellframe.models.network import Network
 
 
 class FrameClassifier(Network):
-    """A linear layer on any encoder (by default a ResNet-18), trained and run on each frame alone."""
+    """A linear layer on any encoder (by default a ResNet-18), trained and run on each frame alone.
 
-    def __init__(self, encoder: Encoder | None = None) -> None:
+    A subclass that writes `head_input` gives its `width`.
+    """
+
+    def __init__(self, encoder: Encoder | None = None, width: int | None = None) -> None:
         super().__init__()
         self.encoder = encoder = encoder or TimmEncoder()
-        self.head = nn.Linear(encoder.width, 1)
+        self.head = nn.Linear(width or encoder.width, 1)
         nn.init.normal_(self.head.weight, std=1e-3)  # a random head would push pretrained weights at random
 
     @property
@@ -24,9 +27,13 @@ class FrameClassifier(Network):
         """That of the encoder."""
         return self.encoder.cam_layer
 
+    def head_input(self, frames: Tensor) -> Tensor:
+        """(N, 3, H, W) RGB in 0..1 -> (N, width), what the linear layer reads."""
+        return self.encoder(frames)
+
     def encode(self, frames: Tensor) -> Tensor:
         """(N, 3, H, W) RGB in 0..1 -> (N,) fake logits."""
-        return self.head(self.encoder(frames))[:, 0].float()
+        return self.head(self.head_input(frames))[:, 0].float()
 
     def losses(self, batch: ClipBatch) -> dict[str, Tensor]:
         """Binary cross-entropy of each frame against its clip's label."""

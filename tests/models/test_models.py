@@ -26,6 +26,8 @@ def small(model):
     settings = dict(leaves({"model": plain(compose("train", f"model={model}").model)}))
     smaller = {"pretrained": "false", "window": 4, "s": 2, "t": 2}
     overrides = [f"{name}={smaller[last]}" for name in settings if (last := name.rpartition(".")[2]) in smaller]
+    if settings.get("model.encoder._target_", "").endswith("ViTEncoder"):
+        overrides.append("model.encoder.name=test_vit")
     return [f"model={model}", "data.frame_step=4", "data.batch_size=2", "data.clips_per_epoch=4", *overrides]
 
 
