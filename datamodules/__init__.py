@@ -18,6 +18,7 @@ __all__ = [
     "KoDF",
     "LaplacianPyramid",
     "Manifest",
+    "OpenFaces",
     "SyntheticMotionDataModule",
     "Undercover",
     "Video",
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from tellframe.datamodules.sets.kodf import KoDF
     from tellframe.datamodules.sets.lavdf import LAVDF
     from tellframe.datamodules.sets.manifest import Manifest
+    from tellframe.datamodules.sets.open_faces import OpenFaces
     from tellframe.datamodules.sets.tvil import TVIL
     from tellframe.datamodules.sets.undercover import Undercover
     from tellframe.datamodules.sets.wilddeepfake import WildDeepfake

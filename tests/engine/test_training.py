@@ -116,7 +116,7 @@ def test_a_checkpoint_can_name_only_our_networks(demo_checkpoint, tmp_path, targ
         ("evaluate data.root=. checkpoint=a.ckpt task=timing control=shuffled", "only with task=score"),
         ("evaluate data.root=. data.selection=adaptive", "Did you mean data.eval_selection?"),
         ("analyze data.root=. data.augment.degrade=1", "Only training reads data.augment.degrade"),
-        ("evaluate data.root=.", "Add checkpoint=FILE"),
+        ("evaluate data.root=.", "or checkpoint=FILE"),
         ("evaluate data.root=. checkpoint=nowhere.ckpt", "tellframe train"),
         (f"evaluate data.root=. checkpoint={__file__}", "not a tellframe detector's checkpoint"),
     ],

@@ -74,7 +74,7 @@ def test_spliced_fakes_are_localised_and_their_other_frames_count_as_real(demo_c
     assert found["test/frame_auc"] > 0.85  # with every frame of a fake labelled fake, 0.75 is the best to expect
 
 
-@pytest.mark.parametrize(("step", "forged"), [(1, (16, 99)), (3, (0, 99))])
+@pytest.mark.parametrize(("step", "forged"), [(1, (6, 99)), (3, (0, 99))])
 def test_localisation_measures_the_stretches_that_detect_reports(checkpoint, data, fake, step, forged):
     checkpoint = replace(checkpoint, recipe=replace(checkpoint.recipe, frame_step=step))
     stored = data.store.add(Job(spliced(fake, [forged]).footage))

@@ -90,7 +90,7 @@ def test_a_page_shows_its_evidence_seeks_and_fits_a_phone(page, report, demo_che
     assert page.locator("#correlation rect").count() == 2 * 4 * 4
     for file in (report.parent / "a" / HOSTILE, demo_checkpoint):
         assert hashlib.sha256(file.read_bytes()).hexdigest() in page.locator("#record").inner_text()
-    assert "of 12 fake videos were missed" in page.locator("#trust").inner_text()
+    assert "of 12 fakes were called real" in page.locator("#trust").inner_text()
 
     def now():
         return page.locator("#video").evaluate("video => video.currentTime")

@@ -192,15 +192,15 @@ def test_plain_output_says_how_far_to_trust_it(demo_checkpoint, fake, tmp_path, 
     run_here(monkeypatch, shutil.copy(fake, tmp_path / "a\x1b[2J.mp4"), "--checkpoint", demo_checkpoint)
     printed = capsys.readouterr().out
     assert "a\\x1b[2J.mp4: fake (p_fake 0." in printed
-    assert "trained on generated demo data" in printed and "of 12 real videos (95% interval" in printed
+    assert "trained on generated demo data" in printed and "of 12 reals fake (95% interval" in printed
 
 
-@pytest.mark.parametrize("options", [[], ["--checkpoint", "nowhere.ckpt"], ["--checkpoint", __file__]])
-def test_without_a_checkpoint_the_error_says_how_to_train_one(monkeypatch, options):
-    with pytest.raises(SystemExit, match="tellframe train experiment="):
-        run_here(monkeypatch, "a.mp4", *options)
-    with pytest.raises(TellframeError, match="tellframe train experiment="):
-        detect("a.mp4", *options[1:])
+@pytest.mark.parametrize("file", ["nowhere.ckpt", __file__])
+def test_a_wrong_checkpoint_is_named_with_where_to_find_one(monkeypatch, file):
+    with pytest.raises(SystemExit, match=f"{Path(file).name}.*best.ckpt"):
+        run_here(monkeypatch, "a.mp4", "--checkpoint", file)
+    with pytest.raises(TellframeError, match=f"{Path(file).name}.*best.ckpt"):
+        detect("a.mp4", file)
 
 
 def test_help_needs_no_torch_and_detecting_no_lightning():

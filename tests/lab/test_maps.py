@@ -55,7 +55,7 @@ def test_a_frame_far_from_paint_counts_less_in_the_loss():
         torch.rand(1, 1, 3, 64, 64),
         torch.from_numpy(paint([Stroke(0, 1, at(EYE))], 13))[:, None, None, None],
     )
-    near, far = (network.losses(ClipBatch(frames, torch.ones(1), maps[i], None, [], [])) for i in (0, 12))
+    near, far = (network.losses(ClipBatch(frames, torch.ones(1), maps[i], None, [])) for i in (0, 12))
     for name in ("kl", "cc", "l1"):
         assert (far[name] / near[name]).item() == pytest.approx(np.exp(-2), rel=1e-3)
 

@@ -70,7 +70,7 @@ def test_the_contrast_term_counts_real_clips_only():
     network, frames = finfer(contrast=1.0), torch.rand(2, 7, 3, 64, 64)
 
     def term(*labels):
-        return network.losses(ClipBatch(frames, torch.tensor(labels), None, None, [], []))["contrast"].item()
+        return network.losses(ClipBatch(frames, torch.tensor(labels), None, None, []))["contrast"].item()
 
     assert term(1.0, 1.0) == 0
     assert term(0.0, 1.0) == pytest.approx(math.log(4), abs=0.05)  # a guess among t = 4 moments
@@ -132,10 +132,10 @@ def test_map_measures_on_known_cases():
 def test_clips_with_no_map_train_the_classifier_only():
     network = CariNet(GatedResNet("resnet10t", pretrained=False), ArtifactAttention()).eval()
     frames, maps = torch.rand(2, 1, 3, 64, 64), torch.zeros(2, 1, 1, 16, 16)
-    terms = network.losses(ClipBatch(frames, torch.ones(2), maps, None, [], []))
+    terms = network.losses(ClipBatch(frames, torch.ones(2), maps, None, []))
     assert terms["bce"] > 0 and terms["kl"] == terms["cc"] == terms["l1"] == 0
     maps[0, ..., :8] = 1
-    terms = network.losses(ClipBatch(frames, torch.ones(2), maps, None, [], []))
+    terms = network.losses(ClipBatch(frames, torch.ones(2), maps, None, []))
     alone = compare_maps(network.maps(frames[0]), maps[0])
     assert [terms["kl"].item(), terms["cc"].item()] == pytest.approx(
         [alone["kl"].item(), -0.5 * alone["cc"].item()], 1e-4

@@ -53,7 +53,9 @@ def test_a_checkpoint_gives_its_old_scores(family, released):
 
 def test_a_checkpoint_opens_as_a_detector(released):
     detector = Detector.load_from_checkpoint("finished/checkpoints/best.ckpt")
-    assert asdict(detector.calibration) == saved(Path("finished"), "best")["tellframe"]["calibration"]
+    stored = saved(Path("finished"), "best")["tellframe"]["calibration"]
+    assert asdict(detector.calibration).items() >= stored.items()
+    assert detector.calibration.band() == (stored["threshold"], stored["threshold"])
 
 
 def test_the_store_is_reused(released):

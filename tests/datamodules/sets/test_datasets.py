@@ -20,9 +20,9 @@ from tests.layouts import FFPP_REALS, Miniature, data_module, tar_of
 from tests.running import evaluate_quickly, read_predictions, train_quickly
 from tests.videos import number_of, numbered
 
-GENERATED = {"_base", "demo", "synthetic_motion"}
+UNLISTED = {"_base", "demo", "synthetic_motion", "open_faces"}  # generated, or with no fakes
 NAMES = sorted(
-    {file.name.removesuffix(".yaml") for file in (files("tellframe.configs") / "data").iterdir()} - GENERATED
+    {file.name.removesuffix(".yaml") for file in (files("tellframe.configs") / "data").iterdir()} - UNLISTED
 )
 LISTS = {
     "celebdf": ("List_of_testing_videos.txt", "0 Celeb-real/id0_0000.mp4"),
