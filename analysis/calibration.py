@@ -1,7 +1,7 @@
 """Turns logits into probabilities and decisions, from validation videos alone."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -11,6 +11,28 @@ _FALSE_ALARMS = 0.02  # the share of real validation videos that may be called f
 _CLEARED_FAKES = 0.10  # and that of fakes that may be called real
 _LEAST_MARGIN = 0.4  # in log-odds: a p_fake from 0.4 to 0.6 is never a verdict
 _POOR_MARGIN = 1.0  # in log-odds: how far both thresholds move outward for the poorest face that is judged
+QUALITIES = ("good", "poor")  # a face is large and sharp, or else small or soft
+_POOR_FROM = 0.25
+
+
+def quality_of(poorness: float) -> str:
+    """Which of `QUALITIES` a face has. `poorness` is from 0 to 1."""
+    return QUALITIES[int(poorness >= _POOR_FROM)]
+
+
+class Errors(NamedTuple):
+    """How the thresholds of a verdict did on some videos."""
+
+    reals: int
+    false_alarms: int
+    fakes: int
+    misses: int
+    cleared_fakes: int
+
+
+def _count(logits: np.ndarray, labels: np.ndarray, low: Any, high: Any) -> Errors:
+    fake, called = labels == 1, logits > high
+    return Errors(*(int(x.sum()) for x in (~fake, called & ~fake, fake, ~called & fake, fake & (logits <= low))))
 
 
 def best_threshold(logits: np.ndarray, labels: np.ndarray) -> float:
@@ -42,6 +64,20 @@ class Calibration:
     # How far the thresholds of a verdict lie below and above `threshold`. Between them, it is inconclusive.
     below: float = 0.0
     above: float = 0.0
+    # On validation, the `Errors` for each of `QUALITIES`, each face at its own thresholds. Empty if not measured.
+    by_quality: tuple[tuple[int, ...], ...] = ()
+    # Fitted and measured on one frame of each validation video, for photographs. None if not measured.
+    single_frames: Calibration | None = None
+
+    def __post_init__(self) -> None:
+        """Takes these two as a checkpoint holds them."""
+        object.__setattr__(self, "by_quality", tuple(map(tuple, self.by_quality)))
+        if isinstance(self.single_frames, dict):
+            object.__setattr__(self, "single_frames", Calibration(**self.single_frames))
+
+    def for_photographs(self) -> Calibration:
+        """That of single frames or, if there is none, the videos' line with no record of errors at all."""
+        return self.single_frames or Calibration(self.slope, self.offset, self.threshold, self.frame_threshold)
 
     def band(self, poorness: float = 0.0) -> tuple[float, float]:
         """The logits up to which a face is real, and above which it is fake. `poorness` is from 0 to 1."""
@@ -54,11 +90,13 @@ class Calibration:
 
     def measured(self, split: str, logits: np.ndarray, labels: np.ndarray) -> Self:
         """With the errors that its thresholds make on these videos."""
-        (low, high), fake = self.band(), labels == 1
-        called = logits > high
-        counts = {"reals": ~fake, "false_alarms": called & ~fake, "fakes": fake, "misses": ~called & fake}
-        counts["cleared_fakes"] = fake & (logits <= low)
-        return replace(self, measured_on=split, **{name: int(which.sum()) for name, which in counts.items()})
+        return replace(self, measured_on=split, **_count(logits, labels, *self.band())._asdict())
+
+    def measured_by_quality(self, logits: np.ndarray, labels: np.ndarray, poorness: np.ndarray) -> Self:
+        """With the errors that it makes on faces of each quality."""
+        columns = np.array([logits, labels, *np.transpose([self.band(level) for level in poorness])])
+        qualities = np.array([quality_of(level) for level in poorness])
+        return replace(self, by_quality=tuple(_count(*columns[:, qualities == name]) for name in QUALITIES))
 
     @classmethod
     def fit(cls, logits: np.ndarray, labels: np.ndarray, frame_logits: np.ndarray, frame_labels: np.ndarray) -> Self:

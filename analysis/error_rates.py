@@ -5,7 +5,7 @@ from functools import cache
 
 from scipy.stats import binomtest, fisher_exact
 
-from tellframe.analysis.calibration import Calibration
+from tellframe.analysis.calibration import QUALITIES, Calibration, Errors
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,16 @@ class Threshold:
     cleared_fakes: Rate  # the misses that were called real
 
 
+@dataclass(frozen=True)
+class AtQuality:
+    """How often verdicts were wrong on validation faces of the quality that this file's has."""
+
+    quality: str  # "good" for a large, sharp face; "poor" for a small or soft one
+    false_alarms: Rate  # each counts no videos if the checkpoint has no such record
+    misses: Rate
+    cleared_fakes: Rate
+
+
 def _rate(errors: int, videos: int) -> Rate:
     if not videos:
         return Rate(0, 0, None, 0.0, 1.0)
@@ -53,3 +63,11 @@ def describe_threshold(fit: Calibration) -> Threshold:
         float(fit.probability(low)),
         _rate(fit.misses if fit.cleared_fakes is None else fit.cleared_fakes, fit.fakes),
     )
+
+
+@cache
+def describe_quality(fit: Calibration, quality: str) -> AtQuality:
+    """A calibration's errors on faces of one of `QUALITIES`."""
+    made = Errors(*fit.by_quality[QUALITIES.index(quality)]) if fit.by_quality else Errors(0, 0, 0, 0, 0)
+    of_fakes = (_rate(errors, made.fakes) for errors in (made.misses, made.cleared_fakes))
+    return AtQuality(quality, _rate(made.false_alarms, made.reals), *of_fakes)

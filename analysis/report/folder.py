@@ -7,13 +7,13 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path, PurePath
 from typing import Any
 
 from filelock import FileLock
 
-from tellframe.analysis.report.records import REPORT_FORMAT, RESULT, as_row, current_and_earlier, read_record
+from tellframe.analysis.report.records import REPORT_FORMAT, RESULT, as_row, current_and_earlier, dated, read_record
 from tellframe.analysis.report.rendering import render
 from tellframe.analysis.tables import write_csv
 from tellframe.files import scratch_folder
@@ -61,17 +61,16 @@ class ReportFolder:
         """
         stem = re.sub(r"[^A-Za-z0-9]+", "-", PurePath(record["detection"]["video"]).stem)[:40].strip("-") or "video"
         name = f"{stem}-{hashlib.sha256(json.dumps(record).encode()).hexdigest()[:12]}"
-        now = datetime.now(UTC).isoformat(timespec="microseconds")
         page = next(place for place in self._places(name) if not place.exists() or _is_whole(place))
         known = read_record(page)
-        dated = (known or {"report_format": REPORT_FORMAT, "added": now} | record) | {"examined": now}
+        result = dated(record, known)
         with scratch_folder(self.path) as scratch:
             draft = scratch / "page"  # it gets ordinary permissions, where the temporary folder is private
             draft.mkdir()
             if not known:
-                write(draft, dated)
-                dated["sizes"] = {file.name: file.stat().st_size for file in draft.iterdir() if file.suffix != ".csv"}
-            (draft / RESULT).write_text(json.dumps(dated, indent=1))
+                write(draft, result)
+                result["sizes"] = {file.name: file.stat().st_size for file in draft.iterdir() if file.suffix != ".csv"}
+            (draft / RESULT).write_text(json.dumps(result, indent=1))
             if known:
                 (draft / RESULT).replace(page / RESULT)
                 return

@@ -12,7 +12,7 @@ from tellframe.analysis.report.rendering import render
 from tellframe.analysis.stretches import longest_bridge_s
 from tellframe.analysis.tables import write_csv
 
-BOXES, CARICATURE = "boxes.mp4", "caricature.mp4"
+BOXES, BOXED_PHOTO, CARICATURE = "boxes.mp4", "boxes.jpg", "caricature.mp4"
 _COLUMNS = 1000  # a timeline has at most this many points, however long the video
 _PICTURE_PX = 256
 
@@ -97,6 +97,7 @@ def write_page(folder: Path, record: dict[str, Any], page: Page) -> None:
         columns=_COLUMNS,
         strongest=max((np.abs(found.matrix).max() for found in page.correlations), default=0) or 1,
         boxes=(folder / BOXES).is_file() and BOXES,
+        boxed_photo=(folder / BOXED_PHOTO).is_file() and BOXED_PHOTO,
         caricature=(folder / CARICATURE).is_file() and CARICATURE,
     )
     (folder / "index.html").write_bytes(html)

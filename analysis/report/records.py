@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Hashable, Iterable
+from datetime import UTC, datetime
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -20,6 +21,12 @@ def read_record(page: Path) -> dict[str, Any] | None:
     except OSError, ValueError:
         return None
     return record if isinstance(record, dict) and "report_format" in record else None
+
+
+def dated(record: dict[str, Any], known: dict[str, Any] | None = None) -> dict[str, Any]:
+    """A result.json that is examined now: the `known` one, or else a new one."""
+    now = datetime.now(UTC).isoformat(timespec="microseconds")
+    return (known or {"report_format": REPORT_FORMAT, "added": now} | record) | {"examined": now}
 
 
 def file_name(path: str) -> str:

@@ -36,8 +36,10 @@ def interval_in_words(rate: dict[str, Any]) -> str:
     return f"95% interval {rate['low']:.1%} to {rate['high']:.1%}"
 
 
-def measured_on(threshold: dict[str, Any]) -> str:
+def measured_on(threshold: dict[str, Any], medium: str = "video") -> str:
     """The videos that a threshold's errors were counted on, as a phrase."""
+    if medium == "photograph":
+        return f"single frames of {measured_on(threshold)}"
     if threshold["measured_on"] == "test":
         return "that data set's test videos"
     if threshold["measured_on"] == "self_blend":
@@ -45,12 +47,16 @@ def measured_on(threshold: dict[str, Any]) -> str:
     return "the validation videos on which the thresholds were chosen, which flatter them"
 
 
-def threshold_in_words(threshold: dict[str, Any]) -> str:
-    """The thresholds of a verdict, and how often they were wrong."""
+def threshold_in_words(threshold: dict[str, Any], medium: str = "video") -> str:
+    """The thresholds of a verdict on a video or a photograph, and how often they were wrong."""
+    photo = medium == "photograph"
+    if photo and not threshold["measured_on"]:
+        return "Its errors on single frames were never measured, so it gives no verdict on a photograph."
     alarms, misses, cleared = (threshold[name] for name in ("false_alarms", "misses", "cleared_fakes"))
     return (
-        f"It calls scores above {threshold['p_fake']:.2f} fake, and those up to {threshold['real_p_fake']:.2f} real. "
-        f"On {measured_on(threshold)}, it called {rate_in_words(alarms)} reals fake ({interval_in_words(alarms)}) and "
+        f"{'In a photograph, it' if photo else 'It'} calls scores above {threshold['p_fake']:.2f} fake, and those up "
+        f"to {threshold['real_p_fake']:.2f} real. On {measured_on(threshold, medium)}, "
+        f"it called {rate_in_words(alarms)} reals fake ({interval_in_words(alarms)}) and "
         f"{rate_in_words(cleared)} fakes real ({interval_in_words(cleared)}), and left "
         f"{misses['errors'] - cleared['errors']} more fakes inconclusive. Expect more errors on other footage."
     )

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -74,16 +74,16 @@ def find_videos(folder: Path, photos: bool = False) -> list[Path]:
     return sorted(path for path in _walk(folder, defaultdict(list)) if _named_as_video(path, photos))
 
 
-def scan_folder(folder: Path, photos: bool = False) -> list[Path]:
+def scan_folder(folder: Path, photos: bool = False, also: Callable[[Path], bool] = lambda _: False) -> list[Path]:
     """Every video below `folder`, whatever its name, in a fixed order. What is passed over is logged as a warning.
 
     A file that is named as a video counts unopened, so that a broken one gets an error of its own. With `photos`,
-    so does one that is named as a photograph.
+    so does one that is named as a photograph. `also` admits more files.
     """
     passed_over: PassedOver = defaultdict(list)
     videos: list[Path] = []
     for path in _walk(folder, passed_over):
-        reason = "" if _named_as_video(path, photos) else _why_no_video(path)
+        reason = "" if _named_as_video(path, photos) or also(path) else _why_no_video(path)
         (passed_over[reason] if reason else videos).append(path)
     for reason, paths in sorted(passed_over.items()):
         if paths:

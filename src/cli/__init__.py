@@ -7,6 +7,7 @@ import sys
 from tellframe.process import as_command
 
 COMMANDS = {
+    "serve": "check videos and photographs in your browser, on this machine",
     "train": "train a detector and test it: experiment=NAME data.root=DIR",
     "prepare": "find and store a data set's faces: data=NAME data.root=DIR",
     "evaluate": "score a data set: checkpoint=FILE data=NAME data.root=DIR",

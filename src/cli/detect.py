@@ -1,4 +1,4 @@
-"""`tellframe detect`: a verdict for each video."""
+"""`tellframe detect`: a verdict for each video or photograph."""
 
 import argparse
 import json
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tellframe detect",
-        description="Say whether each video is fake, real or inconclusive, and why.",
+        description="Say whether each video or photograph is fake, real or inconclusive, and why.",
         epilog="The exit status is 0 if every video could be read, whatever its verdict, and 1 otherwise.",
     )
     parser.add_argument("videos", nargs="+", metavar="VIDEO_OR_FOLDER", help="local files, or folders to search")
@@ -35,6 +35,9 @@ def _in_words(detection: Detection) -> str:
     score = "" if detection.p_fake is None else f" (p_fake {detection.p_fake:.2f})"
     lines = [f"{detection.video}: {detection.verdict}{score}: {detection.reason}"]
     for face in detection.tracks:
+        if detection.medium == "photograph":
+            lines.append(f"  face {face.number + 1}: {face.verdict} (p_fake {face.p_fake:.2f})")
+            continue
         line = f"  face {face.number + 1}, {face.start_s:.1f} s to {face.end_s:.1f} s: {face.verdict}"
         above = ", ".join(f"{part.start_s:.1f} s to {part.end_s:.1f} s" for part in face.segments)
         lines.append(f"{line} (p_fake {face.p_fake:.2f})" + (f", above the threshold from {above}" if above else ""))
@@ -50,14 +53,16 @@ def main() -> None:
 
     checkpoint = load_checkpoint(asked.checkpoint, asked.device)
     set_up_for_scoring()
-    failed = False
+    failed, thresholds = False, {}
     with closing(detect_all(asked.videos, checkpoint, asked.report)) as detections:
         for detection in detections:
             failed |= detection.verdict == "error"
+            thresholds[detection.medium] = asdict(detection.threshold)
             print(json.dumps(asdict(detection)) if asked.json else _in_words(detection), flush=True)
     if not asked.json:
         print(f"\n{printable(training_in_words(asdict(detection.trained_on)))}")
-        print(printable(threshold_in_words(asdict(detection.threshold))))
+        for medium, threshold in thresholds.items():
+            print(printable(threshold_in_words(threshold, medium)))
     if asked.report:
         print(f"The report is at {asked.report / 'index.html'}", file=sys.stderr)
     if failed:

@@ -1,4 +1,4 @@
-"""What the command lines of `annotate` and `study` share. Imports nothing from the extra."""
+"""What the command lines of `annotate`, `study` and `serve` share. Imports nothing from the extra."""
 
 import argparse
 from collections.abc import Callable
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from flask import Flask
     from pandas import DataFrame
 
-_EXTRA = ("flask", "pandas", "pydantic", "statsmodels", "waitress")
+_EXTRA = ("pandas", "statsmodels")
 
 
 def require_extra() -> None:
@@ -35,7 +35,11 @@ def add_serve(
     actions: Any, name: str = "serve", summary: str = "serve the page until Ctrl+C", port: int = 8360
 ) -> None:
     """A subcommand with the options that `serve` reads."""
-    parser = add_action(actions, name, summary)
+    add_address(add_action(actions, name, summary), port)
+
+
+def add_address(parser: argparse.ArgumentParser, port: int) -> None:
+    """The options that say where a server listens, and whom it lets in."""
     parser.add_argument("--host", default="127.0.0.1", help="any address but loopback needs the link's secret token")
     parser.add_argument("--port", type=int, default=port, help=f"0 takes a free one (default: {port})")
     parser.add_argument("--token", action="store_true", help="require the token on loopback too, as behind a proxy")
@@ -56,10 +60,10 @@ def add_withdraw(actions: Any) -> None:
 
 def serve(options: argparse.Namespace, secret: str, make_app: Callable[[str | None], Flask]) -> None:
     """Serve until Ctrl+C. `make_app` is given `secret` as its token, if these options call for one."""
-    from tellframe.lab import server
+    from tellframe.web import listening, server
 
     token = server.link_token(secret, options.host, options.token)
-    server.serve(make_app(token), options.host, options.port, token)
+    listening.run(listening.listen(make_app(token), options.host, options.port), options.host, token)
 
 
 def show_progress(options: argparse.Namespace, table: DataFrame) -> None:

@@ -1,14 +1,17 @@
-"""The two videos of a report's page."""
+"""The two videos of a report's page, or its photograph."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from itertools import groupby
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from tellframe.datamodules.index import Photo
 from tellframe.datamodules.progress import frame_progress
 from tellframe.datamodules.video.frame import Frame
+from tellframe.datamodules.video.photo import PhotoReader
 from tellframe.datamodules.video.rewriter import Edit, rewrite_video
 from tellframe.explain.caricature import caricature_frames
 from tellframe.explain.evidence import in_segments
@@ -22,6 +25,9 @@ ALPHA = 10
 _FORGED, _UNSURE, _CLEAN = (214, 48, 49), (176, 112, 0), (20, 110, 190)
 # A page shows the video about 500 px across, whatever its size, so labels and lines are sized by its longer side.
 _LABELS_ACROSS, _SMALLEST_LABEL_PX = 32, 12
+_PHOTO_PX = 1600  # the longer side, at most
+
+Progress = Callable[[str, float], None]  # is told what is being drawn, and the share of it that is done
 
 
 def _forged_at(face: Face, time_s: float) -> bool:
@@ -45,23 +51,25 @@ def _draw(picture: np.ndarray, box: np.ndarray, face: Face, time_s: float) -> No
     cv2.putText(picture, label, (start + pad, base - pad), font, scale, (255,) * 3, stroke, cv2.LINE_AA)
 
 
-def _rewrite(scored_video: ScoredVideo, out: Path, edit: Edit) -> None:
-    with frame_progress(f"Writing {out.name}", scored_video.entry.frames) as bar:
+def _rewrite(scored_video: ScoredVideo, out: Path, edit: Edit, title: str, progress: Progress | None) -> None:
+    total = scored_video.entry.frames
 
-        def counted(frames: Iterator[Frame]) -> Iterator[np.ndarray]:
-            for picture in edit(frames):
-                bar.update()
+    def counted(frames: Iterator[Frame]) -> Iterator[np.ndarray]:
+        with nullcontext() if progress else frame_progress(f"Writing {out.name}", total) as bar:
+            for done, picture in enumerate(edit(frames), 1):
+                if progress:
+                    progress(title, done / total)
+                else:
+                    bar.update()  # type: ignore[union-attr]
                 yield picture
 
-        rewrite_video(scored_video.video, out, counted, MAX_HEIGHT_PX)
+    rewrite_video(scored_video.video, out, counted, MAX_HEIGHT_PX)
 
 
-def write_boxes(scored_video: ScoredVideo, detection: Detection, out: Path) -> None:
-    """The video, at most 720 px high, with a labelled box around each face that is red while it is called forged."""
+def _boxing(scored_video: ScoredVideo, detection: Detection, scale: float) -> Edit:
     entry = scored_video.entry
     faces = {face.number: face for face in [*detection.tracks, *detection.unscored_tracks]}
-    scale = min(MAX_HEIGHT_PX / entry.height, 1)
-    size = max(round(entry.width * scale), 1), round(entry.height * scale)
+    size = max(round(entry.width * scale), 1), max(round(entry.height * scale), 1)
     # One row for each sighting, in order of frame: the frame, the face, and the box's corners.
     rows = [
         np.column_stack([track.frames, np.full(len(track.frames), number), scale * track.points[:, :2].reshape(-1, 4)])
@@ -78,10 +86,25 @@ def write_boxes(scored_video: ScoredVideo, detection: Detection, out: Path) -> N
                 _draw(picture, row[2:].reshape(2, 2), faces[int(row[1])], frame.time_s)
             yield picture
 
-    _rewrite(scored_video, out, edit)
+    return edit
 
 
-def write_comparison(checkpoint: Checkpoint, scored_video: ScoredVideo, detection: Detection, out: Path) -> None:
+def write_boxes(scored_video: ScoredVideo, detection: Detection, out: Path, progress: Progress | None = None) -> None:
+    """The video, at most 720 px high, with a labelled box around each face that is red while it is called forged."""
+    edit = _boxing(scored_video, detection, min(MAX_HEIGHT_PX / scored_video.entry.height, 1))
+    _rewrite(scored_video, out, edit, "Marking the faces", progress)
+
+
+def write_boxed_photo(scored_video: ScoredVideo, detection: Detection, out: Path) -> None:
+    """A photograph with the same boxes, upright, as a JPEG with none of its tags."""
+    scale = min(_PHOTO_PX / max(scored_video.entry.width, scored_video.entry.height), 1)
+    (picture,) = _boxing(scored_video, detection, scale)(iter(PhotoReader(Photo(scored_video.video))))
+    out.write_bytes(cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes())
+
+
+def write_comparison(
+    checkpoint: Checkpoint, scored_video: ScoredVideo, detection: Detection, out: Path, progress: Progress | None = None
+) -> None:
     """The original beside its caricature. A face is distorted only while it is called forged."""
     magnifier, forged = load_magnifier(), [face for face in detection.tracks if face.verdict == "fake"]
 
@@ -89,4 +112,4 @@ def write_comparison(checkpoint: Checkpoint, scored_video: ScoredVideo, detectio
         for numbers, span in groupby(frames, lambda frame: [f.number for f in forged if _forged_at(f, frame.time_s)]):
             yield from caricature_frames(checkpoint, scored_video, numbers, span, ALPHA, magnifier, side_by_side=True)
 
-    _rewrite(scored_video, out, edit)
+    _rewrite(scored_video, out, edit, "Drawing the caricature", progress)

@@ -1,18 +1,19 @@
 """From a video's scores to an answer that says how far it can be trusted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from tellframe.analysis.calibration import Calibration
-from tellframe.analysis.error_rates import Threshold, describe_threshold
+from tellframe.analysis.calibration import Calibration, quality_of
+from tellframe.analysis.error_rates import AtQuality, Threshold, describe_quality, describe_threshold
 from tellframe.analysis.pooling import CLEAR, video_logit
 from tellframe.datamodules.faces.entry import Track
 from tellframe.datamodules.faces.geometry import box_side
 from tellframe.datamodules.sets.drawn.dataset import is_generated
+from tellframe.datamodules.video.photo import is_photo
 from tellframe.inference.checkpoint import Checkpoint, TrainedOn
-from tellframe.inference.findings import BRIEF_S, findings, time_in_view_s
+from tellframe.inference.findings import findings, least_in_view_s, time_in_view_s, video_poorness
 from tellframe.inference.scored_video import ScoredVideo
 from tellframe.inference.scoring import why_unscored
 
@@ -57,7 +58,7 @@ class ScoredFace(Face):
 
 @dataclass(frozen=True)
 class Detection:
-    """The answer for one video. docs/detect.md explains each field."""
+    """The answer for one video or photograph. docs/detect.md explains each field."""
 
     video: str
     verdict: Verdict
@@ -70,6 +71,8 @@ class Detection:
     trained_on: TrainedOn
     threshold: Threshold
     format: int = DETECTION_FORMAT
+    medium: Literal["video", "photograph"] = "video"
+    at_quality: AtQuality | None = None  # None if no face was scored
 
 
 def _some(parts: list[str]) -> str:
@@ -77,16 +80,24 @@ def _some(parts: list[str]) -> str:
     return ", ".join(parts[:_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
-def _distrust(checkpoint: Checkpoint, scored_video: ScoredVideo) -> str:
+def calibrated_for(checkpoint: Checkpoint, medium: str) -> Checkpoint:
+    """The checkpoint with the thresholds and error rates of a `Detection.medium`."""
+    fit = checkpoint.calibration
+    return replace(checkpoint, calibration=fit.for_photographs()) if medium == "photograph" else checkpoint
+
+
+def _distrust(checkpoint: Checkpoint, scored_video: ScoredVideo, photo: bool) -> str:
     """Why this checkpoint's scores of this video allow no verdict, if so."""
     threshold = describe_threshold(checkpoint.calibration)
-    if checkpoint.trained_on.generated and not is_generated(scored_video.video):
+    if checkpoint.trained_on.generated and (photo or not is_generated(scored_video.video)):
         return "this checkpoint was trained on generated demo data, so its scores say nothing about other footage"
+    if photo and not threshold.measured_on:
+        return "this checkpoint has no thresholds or error rates for single frames, and those for videos do not apply"
     if not threshold.beats_chance:
         alarms, misses = threshold.false_alarms, threshold.misses
         return (
             f"this checkpoint has not been shown to beat chance: it flagged {alarms.errors} of {alarms.videos} "
-            f"real videos and missed {misses.errors} of {misses.videos} fakes"
+            f"real {'frames' if photo else 'videos'} and missed {misses.errors} of {misses.videos} fakes"
         )
     return ""
 
@@ -150,14 +161,15 @@ def _prominence(face: Face) -> float:
 def _conclude(checkpoint: Checkpoint, scored_video: ScoredVideo, faces: list[Face]) -> tuple[Verdict, list[str]]:
     flagged = [face for face in faces if isinstance(face, ScoredFace) and face.segments]
     if forged := [face for face in flagged if face.verdict == "fake"]:
-        where = [f"face {f.number + 1} from {s.start_s:.1f} s to {s.end_s:.1f} s" for f in forged for s in f.segments]
+        when = " from {0.start_s:.1f} s to {0.end_s:.1f} s" if scored_video.entry.frames > 1 else ""
+        where = [f"face {face.number + 1}{when.format(part)}" for face in forged for part in face.segments]
         return "fake", [f"signs of forgery in {_some(where)}"]
     # A face that is both unclear and brief is most often no face at all.
     clear = {timeline.track for timeline in scored_video.timelines if timeline.clear}
     unjudged = sorted((face for face in faces if face.verdict != "real"), key=_prominence, reverse=True)
     if 2 * sum(map(_prominence, unjudged)) > sum(map(_prominence, faces)):
         return "inconclusive", [_some([f"face {face.number + 1} is {face.reason}" for face in unjudged])]
-    if doubts := [face for face in flagged if face.number in clear or face.in_view_s >= BRIEF_S]:
+    if doubts := [f for f in flagged if f.number in clear or f.in_view_s >= least_in_view_s(scored_video.entry)]:
         return "inconclusive", [_some([f"face {f.number + 1} scores as forged but is {f.reason}" for f in doubts])]
     if undecided := [face for face in unjudged if face.judged_s > 0]:
         return "inconclusive", [_some([f"face {face.number + 1} is {face.reason}" for face in undecided])]
@@ -172,16 +184,21 @@ def _conclude(checkpoint: Checkpoint, scored_video: ScoredVideo, faces: list[Fac
 def judge(checkpoint: Checkpoint, scored_video: ScoredVideo) -> Detection:
     """The verdict on a scored video, with its reason."""
     entry, timelines = scored_video.entry, scored_video.timelines
-    distrust = _distrust(checkpoint, scored_video) if timelines else ""
+    medium: Literal["video", "photograph"] = "photograph" if is_photo(scored_video.video) else "video"
+    checkpoint, photo = calibrated_for(checkpoint, medium), medium == "photograph"
+    distrust = _distrust(checkpoint, scored_video, photo) if timelines else ""
     faces = _faces(checkpoint, scored_video, distrust) if entry.track_count else []
     verdict: Verdict
     if not timelines:
         status, reason = why_unscored(entry, checkpoint.frames_needed)
+        if photo and status == "too_brief":
+            reason = f"this detector needs {checkpoint.frames_needed} frames in a row, so it cannot judge a photograph"
         verdict, reasons = "inconclusive" if status in ("no_face", "too_brief") else "error", [reason]
     elif distrust:
         verdict, reasons = "inconclusive", [distrust]
     else:
         verdict, reasons = _conclude(checkpoint, scored_video, faces)
+    quality = quality_of(video_poorness(entry, timelines)) if timelines else None
     return Detection(
         str(scored_video.video),
         verdict,
@@ -193,4 +210,6 @@ def judge(checkpoint: Checkpoint, scored_video: ScoredVideo) -> Detection:
         [face for face in faces if not isinstance(face, ScoredFace)],
         checkpoint.trained_on,
         describe_threshold(checkpoint.calibration),
+        medium=medium,
+        at_quality=describe_quality(checkpoint.calibration, quality) if quality else None,
     )

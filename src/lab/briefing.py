@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from tellframe.datamodules.errors import TellframeError
-from tellframe.lab.server import describe
+from tellframe.web.server import describe
 
 
 def _quoted(value: object) -> object:

@@ -2,7 +2,6 @@
 
 import secrets
 import sqlite3
-import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -11,11 +10,7 @@ from typing import Literal
 
 from tellframe.datamodules.errors import TellframeError
 from tellframe.lab import schema
-
-
-def folded(name: str) -> str:
-    """What all spellings of a name share, whatever their letter case, spacing and encoding of accents."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+from tellframe.web.text import folded
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pydantic import Field, StringConstraints
 from tellframe.lab.briefing import Briefing
 from tellframe.lab.database import Database
 from tellframe.lab.people import has_withdrawn, spellings
-from tellframe.lab.server import Post, new_app
+from tellframe.web.server import Post, new_app
 
 _ID_NAMES = ("prolific_pid", "workerid", "person")
 _SESSION_NAMES = ("study_id", "session_id", "assignmentid", "hitid")

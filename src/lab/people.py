@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from sqlite3 import Connection, Row
 
 from tellframe.datamodules.errors import TellframeError
-from tellframe.lab.database import Database, folded
+from tellframe.lab.database import Database
+from tellframe.web.text import folded
 
 _TABLES = {"annotate": ("strokes", "finished", "people"), "study": ("trials", "people")}
 

@@ -8,10 +8,11 @@ from tellframe.analysis import viewers
 from tellframe.analysis.viewer_plot import plot_rates
 from tellframe.datamodules.errors import TellframeError
 from tellframe.keeping import save_folder
-from tellframe.lab.database import Database, folded
+from tellframe.lab.database import Database
 from tellframe.lab.design import Design, Study
 from tellframe.lab.people import decliners
 from tellframe.lab.tables import as_text, query, write_tables
+from tellframe.web.text import folded
 
 
 def _repeaters(trials: pd.DataFrame) -> set[str]:

@@ -15,7 +15,7 @@ from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.index import Video
 from tellframe.lab.annotation_app import annotation_app
 from tellframe.lab.annotation_clips import pick
-from tellframe.lab.server import link_token
+from tellframe.web.server import link_token
 from tests.lab_tools import MARKED, a_stroke, command, contents, rows
 
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from werkzeug.exceptions import BadGateway
 from werkzeug.middleware.http_proxy import ProxyMiddleware
 
-from tellframe.lab.server import is_loopback
+from tellframe.web.server import is_loopback
 from tests.lab_tools import drag, in_thread, is_saved, rows, serving_by_command, shows
 
 

@@ -6,10 +6,9 @@ import logging
 import secrets
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any, Self
+from typing import Self
 from urllib.parse import urlsplit
 
-import waitress.server
 from flask import Flask, Response, abort, request
 from pydantic import BaseModel, ConfigDict, ValidationError
 from werkzeug.exceptions import HTTPException
@@ -18,9 +17,11 @@ from tellframe.datamodules.errors import TellframeError
 
 MAX_POST_BYTES = 100_000  # the longest stroke takes a fifth of it
 _COOKIE_LIFE = timedelta(days=90)
+_POLICY = "Content-Security-Policy"
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; media-src 'self' blob:; img-src data:; frame-ancestors 'none'",
+    _POLICY: "default-src 'self'; media-src 'self' blob:; img-src data:; frame-ancestors 'none'",
     "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
@@ -60,6 +61,15 @@ def link_token(secret: str, host: str, always: bool = False) -> str | None:
     return secret if always or not is_loopback(host) else None
 
 
+def _is_from_another_site() -> bool:
+    """Whether another site's page made this request. It may only link to ours."""
+    site, origin = request.headers.get("Sec-Fetch-Site"), request.headers.get("Origin")
+    if site is None:  # browsers send it only to localhost and over HTTPS
+        return origin is not None and origin.partition("://")[2] != request.host
+    follows_link = request.method == "GET" and request.headers.get("Sec-Fetch-Dest") == "document"
+    return site not in ("same-origin", "none") and not follows_link
+
+
 def new_app(package: str, secret: str, token: str | None) -> Flask:
     """An app with `package`'s templates and static files, which admits only holders of `token`, or else localhost.
 
@@ -78,10 +88,13 @@ def new_app(package: str, secret: str, token: str | None) -> Flask:
         # A web site could otherwise point a name of its own at loopback, and read the clips.
         if not token and not is_loopback(urlsplit(request.host_url).hostname or ""):
             abort(403, "This server answers only as localhost. Start it with --token to use another name.")
+        if _is_from_another_site():
+            abort(403, "Other web sites may not use this server.")
 
     @app.after_request
     def finish(response: Response) -> Response:
-        response.headers.update(_HEADERS)
+        own_policy = response.headers.get(_POLICY)
+        response.headers.update(_HEADERS | ({_POLICY: own_policy} if own_policy else {}))
         if token and is_token(request.args.get("token", "")):
             response.set_cookie(site, token, _COOKIE_LIFE, secure=request.is_secure, httponly=True, samesite="Lax")
         return response
@@ -100,27 +113,3 @@ def new_app(package: str, secret: str, token: str | None) -> Flask:
         return Response("The server cannot use its files.", 503, mimetype="text/plain")
 
     return app
-
-
-def serve(app: Flask, host: str, port: int, token: str | None) -> None:
-    """Print the link, and answer requests until Ctrl+C. Port 0 takes a free one."""
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns whenever a request has to wait
-    try:
-        if not 0 <= port < 2**16:
-            raise ValueError("ports go from 0 to 65535")
-        server: Any = waitress.server.create_server(
-            app,
-            host=host,
-            port=port,
-            max_request_body_size=20 * MAX_POST_BYTES,
-            # Anyone may say that they came by HTTPS: it only keeps their own cookie off plain HTTP.
-            trusted_proxy="*",
-            trusted_proxy_headers="x-forwarded-proto",
-        )
-    except (OSError, ValueError) as error:
-        raise TellframeError(f"Cannot listen on {host}, port {port}: {error}. Set --host or --port.") from None
-    # A name with several addresses gets a server of another class.
-    port = server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
-    link = f"http://{f'[{host}]' if ':' in host else host}:{port}/" + (f"?token={token}" if token else "")
-    print(f"Open {link}\nCtrl+C stops the server.", flush=True)
-    server.run()

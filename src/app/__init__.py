@@ -1,0 +1,1 @@
+"""`tellframe serve`: a local app for people who check videos and photographs."""

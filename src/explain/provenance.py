@@ -1,0 +1,167 @@
+"""What a file says of its own making: its Content Credentials (C2PA) and its tags. None of it enters a score."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import av
+import c2pa
+from PIL import ExifTags, Image
+
+from tellframe.datamodules.errors import TellframeError, VideoError
+from tellframe.datamodules.video.photo import FORMATS, is_photo
+from tellframe.datamodules.video.reader import open_local
+
+TRUST_VARIABLE = "TELLFRAME_C2PA_TRUST"  # names a PEM file of the certificate authorities whose signers are trusted
+_OFFLINE = {"verify": {"remote_manifest_fetch": False, "ocsp_fetch": False}, "core": {"allowed_network_hosts": []}}
+_UNTRUSTED = "signingCredential.untrusted"
+_MOST_LETTERS, _MOST_ITEMS = 300, 20
+# IPTC's digital source types, which both credentials and XMP use.
+_GENERATED = {
+    "trainedalgorithmicmedia": "made by generative AI",
+    "compositewithtrainedalgorithmicmedia": "edited with generative AI",
+    "compositesynthetic": "a composite with generated parts",
+}
+_SOURCES = _GENERATED | {
+    "digitalcapture": "captured by a camera",
+    "computationalcapture": "captured by a camera, from several frames",
+    "screencapture": "captured from a screen",
+    "algorithmicmedia": "made by an algorithm",
+    "algorithmicallyenhanced": "enhanced by an algorithm",
+}
+# By the last part of a tag's name in EXIF, XMP, PNG or a video's container, in lower case.
+_TAGS = {
+    **dict.fromkeys(["make", "manufacturer"], "Camera maker"),
+    "model": "Camera",
+    "lensmodel": "Lens",
+    **dict.fromkeys(["datetimeoriginal", "createdate", "creation_time", "creationdate", "date"], "Created"),
+    **dict.fromkeys(["datetime", "modifydate"], "Changed"),
+    **dict.fromkeys(["software", "creatortool", "softwareagent"], "Software"),
+    "encoder": "Encoder",
+    "handler_name": "Written by",
+    **dict.fromkeys(["artist", "author", "credit"], "Credit"),
+    "copyright": "Copyright",
+    **dict.fromkeys(["title", "comment", "usercomment", "description", "imagedescription"], "Description"),
+    "digitalsourcetype": "Source",
+    **dict.fromkeys(["parameters", "prompt", "workflow"], "Generator's settings"),
+    "aigc": "Label for AI-generated content",
+    **dict.fromkeys(["location", "iso6709", "gpslatitude"], "Place"),
+}
+_SAYS_NOTHING = ("", "VideoHandler", "SoundHandler", "DataHandler")
+_XMP_FIELD = re.compile(r'\w:(\w+)(?:="([^"]*)"|>([^<]+)<| rdf:resource="([^"]*)")')
+
+
+def _short(value: object) -> str:
+    if isinstance(value, bytes):  # EXIF's comments start with the name of their encoding
+        value = re.sub(rb"^(ASCII|UNICODE)", b"", value).replace(b"\0", b"").decode(errors="replace")
+    text = " ".join(str(value).replace("\0", " ").split())
+    return text if len(text) <= _MOST_LETTERS else f"{text[:_MOST_LETTERS]}…"
+
+
+def _distinct[T](items: Iterator[T]) -> list[T]:
+    return list(dict.fromkeys(filter(None, items)))[:_MOST_ITEMS]
+
+
+def _source(address: object) -> str:
+    name = _short(address).rpartition("/")[2]
+    return _SOURCES.get(name.lower(), name)
+
+
+def c2pa_context() -> c2pa.Context:
+    """The library's settings, which allow no connection. Raises TellframeError for a trust list that is no use."""
+    if not (file := os.environ.get(TRUST_VARIABLE)):
+        return c2pa.Context.from_dict(_OFFLINE)
+    try:
+        return c2pa.Context.from_dict(_OFFLINE | {"trust": {"trust_anchors": Path(file).read_text()}})
+    except (OSError, ValueError, c2pa.C2paError) as error:
+        raise TellframeError(f"{TRUST_VARIABLE} must name a PEM file of certificates, not {file}: {error}") from None
+
+
+def _actions(manifest: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for assertion in manifest.get("assertions", []):
+        if assertion["label"].startswith("c2pa.actions"):
+            yield from assertion["data"].get("actions", [])
+
+
+def _step(action: dict[str, Any]) -> str:
+    agent, source = action.get("softwareAgent"), action.get("digitalSourceType")
+    agent = agent.get("name") if isinstance(agent, dict) else agent
+    name = action["action"].removeprefix("c2pa.").replace("_", " ")
+    return _short(name + (f" with {agent}" if agent else "") + (f": {_source(source)}" if source else ""))
+
+
+def _summary(store: dict[str, Any]) -> dict[str, Any]:
+    active = store["manifests"][store["active_manifest"]]
+    signature, makers = active.get("signature_info", {}), active.get("claim_generator_info", [])
+    earlier = [manifest for manifest in store["manifests"].values() if manifest is not active]
+    actions = [action for manifest in (*earlier, active) for action in _actions(manifest)]
+    sources = (_source(action.get("digitalSourceType", "")) for action in actions)
+    faults = (fault for fault in store.get("validation_status", []) if fault["code"] != _UNTRUSTED)
+    return {
+        "state": store["validation_state"].lower(),
+        "signer": _short(signature.get("issuer") or signature.get("common_name") or ""),
+        "signed": _short(signature.get("time") or ""),
+        "made_with": _short(", ".join(maker["name"] for maker in makers) or active.get("claim_generator") or ""),
+        "steps": _distinct(map(_step, actions)),
+        "generated": _distinct(source for source in sources if source in _GENERATED.values()),
+        "faults": _distinct(_short(f"{fault.get('explanation', '')} ({fault['code']})") for fault in faults),
+    }
+
+
+def read_credentials(path: Path) -> dict[str, Any]:
+    """Its `state` is trusted, valid or invalid, with what they claim; or absent, remote, unsupported or unreadable."""
+    with c2pa_context() as context, path.open("rb") as file:
+        try:
+            with c2pa.Reader(None, file, context=context) as reader:
+                return _summary(json.loads(reader.json()))
+        except c2pa.C2paError.ManifestNotFound:
+            return {"state": "absent"}
+        except c2pa.C2paError.NotSupported:
+            return {"state": "unsupported"}
+        except (c2pa.C2paError, LookupError, TypeError, AttributeError, ValueError) as error:
+            return {"state": "remote"} if "remote" in str(error).lower() else {"state": "unreadable"}
+
+
+def _xmp_fields(xmp: bytes | str) -> Iterator[tuple[str, object]]:
+    text = xmp.decode(errors="replace") if isinstance(xmp, bytes) else xmp
+    return ((name, "".join(values)) for name, *values in _XMP_FIELD.findall(text))
+
+
+def _all_tags(path: Path) -> Iterator[tuple[str, object]]:
+    with suppress(VideoError, av.FFmpegError, OSError, ValueError, SyntaxError):  # what was read until then stands
+        if not is_photo(path):
+            with open_local(path) as container:
+                for tags in (container.metadata, *(stream.metadata for stream in container.streams.video)):
+                    yield from tags.items()
+            return
+        with Image.open(path, formats=FORMATS) as image:
+            exif = image.getexif()
+            for number, value in (*exif.items(), *exif.get_ifd(ExifTags.IFD.Exif).items()):
+                yield ExifTags.TAGS.get(number, ""), value
+            if ExifTags.GPS.GPSLatitude in exif.get_ifd(ExifTags.IFD.GPSInfo):
+                yield "location", "recorded"
+            yield from _xmp_fields(image.info.get("xmp") or "")
+            yield from ((str(name), value) for name, value in image.info.items())
+
+
+def read_tags(path: Path) -> list[tuple[str, str]]:
+    """Those that bear on how the file was made. A place is only said to be there, since a report may be sent on."""
+
+    def known() -> Iterator[tuple[str, str]]:
+        for name, value in _all_tags(path):
+            if (label := _TAGS.get(name.rpartition(".")[2].lower())) and (text := _short(value)) not in _SAYS_NOTHING:
+                yield (
+                    label,
+                    {"Place": "recorded in the file, and not shown here", "Source": _source(text)}.get(label, text),
+                )
+
+    return _distinct(known())
+
+
+def read_provenance(path: Path) -> dict[str, Any]:
+    """The `credentials` and `tags` of a file that could be decoded."""
+    return {"credentials": read_credentials(path), "tags": read_tags(path)}
