@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tellframe import load_checkpoint
 from tellframe.datamodules.errors import VideoError
 from tellframe.datamodules.index import Photo
 from tellframe.datamodules.sets.drawn.filming import film
@@ -22,11 +23,11 @@ def read(path):
     return frame.rgb().astype(int)
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".avif"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".avif", ".heic"])
 def test_a_photograph_is_turned_upright(tmp_path, suffix):
     tags = Image.Exif()
     tags[0x0112] = 6
-    portrait(0).transpose(Image.Transpose.ROTATE_90).save(path := tmp_path / f"a{suffix}", exif=tags, quality=95)
+    portrait(0).transpose(Image.Transpose.ROTATE_90).save(path := tmp_path / f"a{suffix}", exif=tags.tobytes(), quality=95)
     assert abs(read(path) - np.asarray(portrait(0))).mean() < 4
 
 
@@ -51,6 +52,9 @@ def test_a_detector_trains_from_a_folder_of_photographs(tmp_path):
     settings = "data=folder", "data.photos=true", "model=meso4", "data.clip_length=1", "data.self_blend=1"
     results = train_quickly(real.parent, tmp_path / "run", *settings, "data.forgeries.swap=1")
     assert results["val/fake_videos"] == results["val/real_videos"] == results["test/real_videos"] == 2
+    frames = load_checkpoint(tmp_path / "run" / "checkpoints" / "best.ckpt").calibration.single_frames
+    assert (frames.measured_on, frames.reals, frames.fakes) == ("self_blend", 2, 2)
+    assert np.sum(frames.by_quality, axis=0)[[0, 2]].tolist() == [2, 2]
 
 
 def test_open_faces_leaves_out_children_whatever_a_spreadsheet_made_of_their_ages(tmp_path):
