@@ -3,137 +3,47 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
-from copy import copy
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
-from lightning import LightningDataModule
-from platformdirs import user_cache_path
 from torch.utils.data import DataLoader
 
-from tellframe.datamodules.clips.augment import Augment
 from tellframe.datamodules.clips.batch import Chunk, ClipBatch
-from tellframe.datamodules.clips.forging import Forger, StandIns, check_odds
+from tellframe.datamodules.clips.data_options import DataOptions
+from tellframe.datamodules.clips.forging import Forger, StandIns
 from tellframe.datamodules.clips.loaders import loader, rank_of, scoring_order, unchanged
-from tellframe.datamodules.clips.maps import MAP_SOURCES, annotation_file
-from tellframe.datamodules.clips.protocols import PROTOCOLS, evenly_spaced
+from tellframe.datamodules.clips.maps import annotation_file
+from tellframe.datamodules.clips.protocols import evenly_spaced
 from tellframe.datamodules.clips.reading import ScoringChunks, SplitVideo, join, spans_to_score
 from tellframe.datamodules.clips.rebuilds import Rebuilds
 from tellframe.datamodules.clips.recipe import Recipe
 from tellframe.datamodules.clips.sampler import BalancedSampler
-from tellframe.datamodules.clips.selection import SELECTIONS
 from tellframe.datamodules.clips.training_clips import TrainingClips
-from tellframe.datamodules.clips.training_rows import TrainingRows
-from tellframe.datamodules.errors import DatasetError, TellframeError, check_choice
+from tellframe.datamodules.clips.training_rows import TrainingRows, refuse_gaps
+from tellframe.datamodules.errors import DatasetError, check_choice
 from tellframe.datamodules.faces.entry import StoreEntry
 from tellframe.datamodules.faces.pool import fill
-from tellframe.datamodules.faces.store import FaceStore, Job, StoredVideo
+from tellframe.datamodules.faces.store import Job, StoredVideo
 from tellframe.datamodules.hardware import device_of
 from tellframe.datamodules.index import SPLITS, Video, complete_splits, without_later_originals
-from tellframe.datamodules.video.perturb import Perturbation
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True, eq=False)
-class VideoDataModule(LightningDataModule):
+class VideoDataModule(DataOptions):
     """Subclasses set `title` and write `list_videos`. configs/data/_base.yaml explains the options.
 
     Under a Trainer, the detector chooses the options that were not given: the size that its network takes and, once it
     is trained, the preprocessing of its training.
     """
 
-    title = ""  # an index may make it more exact, once it has seen the files
-    generated: ClassVar[bool] = False  # whether the videos are made up, and say nothing about real footage
+    corpus = ""  # the published videos that its groups are named for, if they are another data set's
+    generated = False  # whether the videos are made up, and say nothing about real footage
     # Whether a listed video that was not downloaded gets a row of results. Not where most people fetch only a part.
     rows_for_missing: ClassVar[bool] = True
-    walks_root: ClassVar[bool] = True  # whether videos are found by searching the root
     full_size = 0  # videos in a whole copy, where the data set's own lists do not show it
-
-    root: Path = field(default=None, kw_only=False)  # type: ignore[assignment]  # some data sets have their own
-    cache: Path | None = None
-    faces: dict[str, Any] = field(default_factory=dict)
-    perturb: dict[str, Any] = field(default_factory=dict)
-    size: int = 256
-    crop: float = 1.0
-    frame_step: int = 1
-    eval_selection: str = "sliding"
-    zeta: float = 0.5
-    selection: str = "random"
-    clip_length: int = 8
-    batch_size: int = 8
-    clips_per_epoch: int | None = None
-    augment: dict[str, Any] = field(default_factory=dict)
-    paired: bool = False
-    self_blend: float = 0.0
-    forgeries: dict[str, float] = field(default_factory=lambda: {"self_blend": 1.0})
-    rebuilt_clips: int = 1000
-    maps: list[str] = field(default_factory=list)
-    annotations: Path | None = None
-    held_out: float = 0.15
-    workers: int | None = None
-    seed: int = 0
-    protocol: str = "tellframe"
-
-    def __new__(cls, *_: Any, **options: Any) -> Self:
-        """Notes which options were given."""
-        data = super().__new__(cls)
-        data._given = options
-        return data
-
-    def __post_init__(self) -> None:
-        super().__init__()
-        self._given: dict[str, Any]  # the options that the user chose
-        if self.root is None:
-            raise DatasetError(
-                f"Name the folder that holds {self.title}: data.root=DIR, or {type(self).__name__}(DIR)."
-            )
-        self.root = Path(str(self.root)).expanduser().absolute()
-        self.device = device_of()  # for flow, while the store is filled
-        self.window = 1  # frames that the detector needs for one decision
-        self.other_source = False  # whether chunks also carry a window from another video
-        self.sources: dict[str, list[SplitVideo]] = {}
-        self._apply_options()
-        self._served = self._options()
-
-    def _options(self) -> dict[str, Any]:
-        return {option.name: copy(getattr(self, option.name)) for option in fields(self)}
-
-    def _apply_options(self) -> None:
-        """Check the options, and make what depends on them. `serve` calls it again when it changes one."""
-        self.recipe = Recipe.from_dict({f.name: getattr(self, f.name) for f in fields(Recipe)})
-        cache = Path(str(self.cache or user_cache_path("tellframe") / "faces")).expanduser().absolute()
-        if self.walks_root and cache.resolve().is_relative_to(self.root.resolve()):
-            raise TellframeError(f"The face store {cache} would be inside the data set. Set data.cache elsewhere.")
-        self.store = FaceStore(cache, self.recipe.faces, Perturbation(**self.perturb))
-        self.augmenter = Augment(**self.augment)
-        check_odds(self.forgeries)
-        check_choice("protocol", self.protocol, PROTOCOLS)
-        check_choice("data.selection", self.selection, SELECTIONS)
-        for source in self.maps:
-            check_choice("data.maps", source, MAP_SOURCES)
-        self.annotations = Path(str(self.annotations)).expanduser() if self.annotations else None
-        if self.annotations and not self.annotations.is_dir():
-            raise DatasetError(f"No folder at {self.annotations}. Set data.annotations to the exported maps.")
-        if min(self.batch_size, self.clip_length) < 1 or not (0 <= self.self_blend <= 1 and 0 < self.held_out < 1):
-            raise TellframeError(
-                "data.batch_size and data.clip_length must be at least 1, and data.self_blend and data.held_out "
-                "must be between 0 and 1."
-            )
-
-    def serve(self, window: int, wanted: dict[str, Any]) -> None:
-        """Feed a detector that decides over `window` frames, with each `wanted` option that the user did not choose."""
-        # An option that was set on the object is as much the user's choice as one given to the constructor.
-        self._given |= {name: value for name, value in self._options().items() if value != self._served[name]}
-        for name, value in wanted.items():
-            given = self._given.get(name, value)
-            setattr(self, name, value | given if isinstance(value, dict) else given)
-        self._apply_options()
-        if (window, self._options()) != (self.window, self._served):
-            self.sources.clear()
-        self.window, self._served = window, self._options()
 
     def list_videos(self) -> list[Video]:
         """Every video of the data set, downloaded or not. Where `split` is None, one is chosen by `group`."""
@@ -148,7 +58,8 @@ class VideoDataModule(LightningDataModule):
             raise DatasetError(f"No {self.title} videos in {self.root}. Set data.root to the folder that holds them.")
         if present < (whole := max(len(videos), self.full_size)):
             log.warning(f"This is a partial copy of {self.title}: {whole - present} of {whole} videos are missing.")
-        return [video if video.dataset else replace(video, dataset=self.title) for video in videos]
+        corpus = self.corpus or self.title
+        return [v if v.dataset else replace(v, dataset=self.title, corpus=v.corpus or corpus) for v in videos]
 
     @property
     def partial(self) -> bool:
@@ -198,11 +109,14 @@ class VideoDataModule(LightningDataModule):
 
     @property
     def _rows(self) -> TrainingRows:
-        return TrainingRows(self.recipe, self.length, self.selection, self.paired)
+        return TrainingRows(self.recipe, self.length, self.selection, self.paired, self.window)
 
     def _load(self, split: str) -> list[SplitVideo]:
         training = split == "train"
         videos = [video for video in self.splits[split] if video.present or split == "test"]
+        # A run that has trained is not stopped at its test. There, each video's row gives the reason.
+        if self.window > 1 and not (split == "test" and "train" in self.sources):
+            refuse_gaps(videos, self.recipe.frames_covered(self.window))
         sources = []
         for video, stored in zip(videos, self.fill_store(videos, training), strict=True):
             if training:
@@ -266,6 +180,10 @@ class VideoDataModule(LightningDataModule):
         if not (painted or self.self_blend or any(s.stored.mask or s.stored.original for s in sources)):
             log.warning("No fake has a map target, so only the labels are learned. data.self_blend would give some.")
 
+    def weight_of(self, dataset: str) -> float:
+        """How often training draws from the videos of this `Video.dataset`."""
+        return 1.0
+
     def train_dataloader(self) -> DataLoader:
         """Batches of uint8 clips, real and fake in turn."""
         sources, (rank, ranks) = self.clips.sources, rank_of(self.trainer)
@@ -279,6 +197,8 @@ class VideoDataModule(LightningDataModule):
             seed=self.seed,
             rank=rank,
             world_size=ranks,
+            datasets=[source.video.dataset for source in sources],
+            weights={source.video.dataset: self.weight_of(source.video.dataset) for source in sources},
         )
         return loader(
             self.clips, self.trainer, self.workers, sampler=sampler, batch_size=self.batch_size, collate_fn=join

@@ -41,7 +41,16 @@ class Photo(NamedTuple):
     path: Path
 
 
-VideoInput = Path | Splice | ImageSequence | Photo
+class FrameFolder(NamedTuple):
+    """Numbered pictures, which count as a video."""
+
+    folder: Path
+    cropped: bool | None = None  # whether they are face crops already; None tells it from the pictures
+    fps: float = 25.0  # numbers in a second
+    names: tuple[str, ...] = ()  # the only pictures that count, where a list names them
+
+
+VideoInput = Path | Splice | ImageSequence | Photo | FrameFolder
 
 
 @dataclass(frozen=True)
@@ -59,8 +68,9 @@ class Video:
     present: bool = True  # False for one that is listed and was not downloaded
     segments: Segments | None = None  # the forged stretches in seconds; None where the whole video has its label
     people: tuple[str, ...] = ()  # whose face or body it shows, where the data set says
-    made_of: Splice | ImageSequence | None = None  # for a video that is not simply the file at `path`
+    made_of: Splice | ImageSequence | FrameFolder | None = None  # where it is not simply the file at `path`
     dataset: str = ""  # the name of its data set, which the data module fills in
+    corpus: str | None = None  # where `group` is a name; by default its data module's
     columns: Mapping[str, str] = field(default_factory=dict, compare=False)  # what else its list says, by heading
 
     @property

@@ -4,6 +4,7 @@ import io
 import json
 import tarfile
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -49,6 +50,19 @@ class Miniature:
         self.write(Path(name).with_name(f"._{Path(name).name}"), b"macOS")
         if listed:
             self.expected[name] = label, split
+
+    def frames(self, name, label, split=None, listed=True, numbers=range(0, 16, 2)):
+        """A folder of face crops, named by their frame's number. Returns their paths, unsorted."""
+        for number in numbers:
+            self.write(f"{name}/{number:03}.png", _crops(self.fake if label else self.real)[number])
+        if listed:
+            self.expected[name] = label, split
+        return [f"{name}/{number:03}.png" for number in reversed(numbers)]
+
+
+@cache
+def _crops(video):
+    return [cv2.imencode(".png", frame.rgb()[26:154:2, 64:192:2, ::-1])[1].tobytes() for frame in VideoReader(video)]
 
 
 def celebdf(m):
@@ -189,3 +203,64 @@ def wilddeepfake(m):
         for number, split in enumerate(("train", "train", "test")):
             m.write(f"{kind}_{split}/{number}.tar.gz", archive)
             m.expected[f"{kind}_{split}/{number}.tar.gz/1/{kind}/5"] = label, split
+
+
+def deepfakebench(m):
+    """Its Celeb-DF: the test videos are listed under every split, with the paths of its authors' Windows machine."""
+    labels = {name: {"train": {}, "val": {}, "test": {}} for name in ("CelebDFv2_real", "CelebDFv2_fake")}
+    for person in range(4):
+        videos = f"Celeb-real/frames/id{person}_0000", f"Celeb-synthesis/frames/id{person}_id9_0000"
+        for label, (video, (kind, splits)) in enumerate(zip(videos, labels.items(), strict=True)):
+            paths = m.frames(f"rgb/Celeb-DF-v2/{video}", label, "train" if person else "test")
+            paths = [path.replace("rgb", "D:/data").replace("/", "\\") for path in paths]
+            for split in ["train"] if person else splits:
+                splits[split][Path(video).name] = {"label": kind, "frames": paths}
+    m.write("dataset_json/Celeb-DF-v2.json", {"Celeb-DF-v2": labels})
+    m.write(
+        "rgb/Celeb-DF-v2/List_of_testing_videos.txt", "1 Celeb-real/id0_0000.mp4\n0 Celeb-synthesis/id0_id9_0000.mp4"
+    )
+
+
+def gend(m):
+    for split, (a, b) in FFPP_PAIRS.items():
+        for source, name in (("real", a), ("DF", f"{a}_{b}"), ("NT", f"{b}_{a}")):
+            paths = m.frames(f"datasets/FF/{source}/{name}", int(source != "real"), split)
+            m.write(f"config/datasets/FF/{split}/{source}.txt", "\r\n".join(paths) + "\r\n")
+
+
+def df40(m):
+    reals = "FaceForensics++/original_sequences/youtube/c23/frames"
+    for target in ("000", "004", "006"):
+        m.frames(f"DF40_train/simswap/simswap/frames/{target}_003", 1, "train")
+        m.frames(f"{reals}/{target}", 0, "train")
+    m.frames("DF40/simswap/ff/frames/020_021", 1, "test")
+    m.frames(f"{reals}/020", 0, "test")
+    m.frames("DF40/simswap/cdf/frames/id0_id9_0000", 1, "test")
+    m.frames("Celeb-DF-v2/Celeb-real/frames/id0_0000", 0, "test")
+    m.frames("DF40/heygen/heygen_new/fake/frames/a", 1, "test")
+    m.frames("DF40/heygen/heygen_new/real/a", 0, "test")
+    for stills, label in (("DiT/cdf/Fake_from_Celeb-real/id0_0000", 1), ("stargan/fake/fake", 1), ("stargan/real", 0)):
+        m.expected |= dict.fromkeys(m.frames(f"DF40/{stills}", label, listed=False, numbers=(1, 2)), (label, "test"))
+
+
+def av_deepfake1m(m):
+    kinds = {"real": "real", "real_video_fake_audio": "audio_modified", "fake_video_real_audio": "visual_modified"}
+    rows = {"train": [], "val": []}
+    for part, speaker, split in (("train", 1, "train"), ("train", 2, "train"), ("val", 3, "test")):
+        for name, kind in kinds.items():
+            file, label = f"id0000{speaker}/21Uxsk56VDQ/00001/{name}.mp4", int(kind == "visual_modified")
+            m.video(f"{part}/{file}", label, split)
+            segments = {"visual_fake_segments": [[0.1, 0.5]] * label, "audio_fake_segments": [[0, 0.2]] * (1 - label)}
+            rows[part].append({"file": file, "split": part, "modify_type": kind, **segments})
+    for part, facts in rows.items():
+        m.write(f"{part}_metadata.json", facts)
+
+
+def deepfake_eval_2024(m):
+    rows = "Filename,Date,Video Ground Truth,Audio Ground Truth,Finetuning Set\nunsure.mp4,,Unknown,Fake,test\n"
+    for number, split in enumerate(("Train", "train", "train", "TEST")):
+        for label, word in enumerate(("Real", "fake")):
+            m.video(f"video-data/{number}-{label}.mp4", label, split.lower())
+            rows += f"{number}-{label}.MP4,2024-01-0{number + 1},{word},Fake,{split}\n"
+    m.video("video-data/unsure.mp4", 0, listed=False)
+    m.write("video-metadata-publish.csv", rows)

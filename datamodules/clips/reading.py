@@ -71,15 +71,25 @@ class Excerpt(NamedTuple):
     seed: int
 
 
+def _repeated(clip: ClipBatch, length: int) -> ClipBatch:
+    if clip.frames.shape[1] == length:
+        return clip
+    rows = torch.arange(length) % clip.frames.shape[1]
+    return clip._replace(frames=clip.frames[:, rows], maps=clip.maps[:, rows], landmarks=clip.landmarks[:, rows])
+
+
 def join(clips: list[ClipBatch]) -> ClipBatch:
-    """One batch from batches of one clip."""
-    frames, labels, maps, landmarks, seeds = zip(*clips, strict=True)
+    """One batch from batches of one clip. A short one, from a folder of a few frames, is repeated to fill it."""
+    length = max(clip.frames.shape[1] for clip in clips)
+    frames, labels, maps, landmarks, seeds = zip(*(_repeated(clip, length) for clip in clips), strict=True)
     return ClipBatch(torch.cat(frames), torch.cat(labels), torch.cat(maps), torch.cat(landmarks), [s for (s,) in seeds])
 
 
 def spans_to_score(stored: StoredVideo, recipe: Recipe, window: int, clip_length: int) -> list[tuple[int, range]]:
     """The track number and rows of each span that a detector scores."""
     tracks = map(stored.entry.track, range(stored.entry.track_count))
+    if window == 1 and stored.entry.gaps:  # they were sampled already, and this detector needs no clip
+        return [(n, range(len(track.frames))) for n, track in enumerate(tracks)]
     return [(n, rows) for n, track in enumerate(tracks) for rows in recipe.rows_to_score(track, window, clip_length)]
 
 

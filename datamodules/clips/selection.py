@@ -41,7 +41,7 @@ def candidates(track: Track, stretches: list[range], frame_count: int, selection
 
 
 def draw(spans: list[range], frame_count: int, rng: np.random.Generator) -> tuple[int, range]:
-    """The number of a span, and `frame_count` rows in it. Every possible start is as likely as any other."""
-    starts = np.array([len(span) - frame_count + 1 for span in spans])
+    """The number of a span, and up to `frame_count` rows in it. Every possible start is as likely as any other."""
+    starts = np.array([max(len(span) - frame_count, 0) + 1 for span in spans])
     number = int(rng.choice(len(spans), p=starts / starts.sum()))
     return number, spans[number][int(rng.integers(starts[number])) :][:frame_count]

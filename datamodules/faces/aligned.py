@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tellframe.datamodules.faces.crops import CropWriter, read_crops
+from tellframe.datamodules.faces.crops import CropWriter, crop_writer, read_crops
 from tellframe.datamodules.faces.entry import StoreEntry, track_folder
+from tellframe.datamodules.faces.lossless import LosslessWriter, is_lossless
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.video.frame import Frame, affine
 from tellframe.datamodules.video.planes import size_guesses
@@ -30,15 +31,17 @@ def crop_along(
     for number, track in enumerate(tracks):
         for row, index in enumerate(track.frames):
             rows_at[index].append((number, row))
-    writers: dict[int, CropWriter] = {}
+    writers: dict[int, CropWriter | LosslessWriter] = {}
     rows, register = [0] * entry.track_count, None
     for frame in frames:
         for number, row in rows_at.pop(frame.index, []):
             if register is None:
                 stretch = affine(frame.width / entry.width, frame.height / entry.height)
                 register = stretch if is_mask else _register(frame, entry)
-            if row == 0:
-                writers[number] = CropWriter(track_folder(folder, number), settings)
+            if row == 0:  # kept as the fake is, or the codec would tell them apart
+                writers[number] = crop_writer(
+                    track_folder(folder, number), settings, is_lossless(tracks[number].folder)
+                )
             matrices = tracks[number].matrices
             writers[number].write(frame.crop(register @ matrices[row], (settings.size,) * 2, cubic=True))
             rows[number] += 1

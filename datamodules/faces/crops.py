@@ -1,14 +1,17 @@
 """A track's crops in the store: a folder of short closed-GOP H.264 4:4:4 videos, in which decord seeks exactly."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from tellframe.datamodules.faces.lossless import LosslessWriter, is_lossless, read_lossless
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.video.writer import VideoWriter
+from tellframe.files import scratch_folder
 
 import decord  # isort: skip  (after torch: the other order can crash CUDA's start-up)
 
@@ -56,8 +59,27 @@ class CropWriter:
         self._video.close()
 
 
+def crop_writer(folder: Path, settings: FaceSettings, lossless: bool) -> CropWriter | LosslessWriter:
+    """Makes `folder`, for one track's crops."""
+    return LosslessWriter(folder) if lossless else CropWriter(folder, settings)
+
+
+def first_part(folder: Path, rows: int) -> bytes:
+    """An MP4 of the start of a track that has at least that many `rows`."""
+    if not is_lossless(folder):
+        return part_file(folder, 0).read_bytes()
+    crops = read_lossless(folder, range(min(rows, PART_FRAMES)))
+    with scratch_folder() as scratch:
+        with closing(CropWriter(scratch / "crops", FaceSettings(size=crops.shape[1]))) as writer:
+            for crop in crops:
+                writer.write(crop)
+        return first_part(scratch / "crops", rows)
+
+
 def read_crops(folder: Path, rows: Sequence[int]) -> torch.Tensor:
     """(T, 3, H, W) uint8 RGB. A reader lives for one call: one that crosses a fork hangs."""
+    if is_lossless(folder):
+        return torch.from_numpy(read_lossless(folder, rows)).permute(0, 3, 1, 2)
     parts = []
     for part, inside in groupby(rows, key=lambda row: row // PART_FRAMES):
         reader = decord.VideoReader(str(part_file(folder, part)), num_threads=1)

@@ -11,18 +11,21 @@ import numpy as np
 import torch
 
 from tellframe.datamodules.faces.continuity import face_change, find_stretches
-from tellframe.datamodules.faces.crops import CropWriter
+from tellframe.datamodules.faces.crops import crop_writer
 from tellframe.datamodules.faces.entry import StoreEntry, Track, track_folder
 from tellframe.datamodules.faces.flow import FLOW_BATCH, FLOW_PX, motion
 from tellframe.datamodules.faces.geometry import crop_matrix, smooth
 from tellframe.datamodules.faces.quality import sharpness
 from tellframe.datamodules.faces.settings import FaceSettings
+from tellframe.datamodules.faces.stills import follow_stills, holds_crops
 from tellframe.datamodules.faces.tracking import FORGET_AFTER, Faces, follow_faces
 from tellframe.datamodules.faces.vetting import Vetting
 from tellframe.datamodules.faces.whole import whole_frames
-from tellframe.datamodules.index import ImageSequence, Photo, VideoInput
+from tellframe.datamodules.index import FrameFolder, ImageSequence, Photo, VideoInput
 from tellframe.datamodules.video.frame import Frame, affine
+from tellframe.datamodules.video.frame_folders import FolderReader
 from tellframe.datamodules.video.inputs import open_input
+from tellframe.datamodules.video.numbering import count_gaps, frames_in
 from tellframe.datamodules.video.perturb import UNPERTURBED, Perturbation
 
 MIN_TRACK_FRAMES = 8  # shorter tracks are mostly false detections
@@ -39,9 +42,9 @@ def measure_crop(crop: np.ndarray) -> tuple[np.ndarray, float]:
 class _TrackWriter:
     """Crops one track frame by frame, and measures the crops on the way."""
 
-    def __init__(self, path: Path, settings: FaceSettings, device: str) -> None:
-        self.path, self.settings, self.device = path, settings, device
-        self.crops = CropWriter(path, settings)
+    def __init__(self, path: Path, settings: FaceSettings, device: str, folder: FolderReader | None) -> None:
+        self.path, self.settings, self.device, self.folder = path, settings, device, folder
+        self.crops = crop_writer(path, settings, lossless=folder is not None)
         self.columns: dict[str, list] = defaultdict(list, motion=[0.0])
         self.change: list[float] = []
         self.vetting = Vetting()
@@ -80,7 +83,8 @@ class _TrackWriter:
         if len(self.greys) > 1:
             self._measure_motion()
         arrays = {name: np.array(values) for name, values in self.columns.items()}
-        stretches = find_stretches(arrays["frames"], np.array(self.change))
+        numbers = arrays["frames"] if self.folder is None else np.array(self.folder.numbers)[arrays["frames"]]
+        stretches = find_stretches(numbers, np.array(self.change))
         arrays["motion"][stretches[:, 0]] = 0  # no flow leads into the first frame after a break
         Track(self.path, stretches=stretches, **arrays).save()
         return "ok"
@@ -99,6 +103,12 @@ def _smooth_whole_tracks(faces: list[Faces], share: float) -> list[Faces]:
     return faces
 
 
+def _are_stills(footage: FrameFolder) -> bool:
+    """Whether too few frames follow one another for a face to be followed."""
+    numbers = [number for number, _ in frames_in(footage)]
+    return len(numbers) < MIN_TRACK_FRAMES or 2 * count_gaps(numbers) > len(numbers)
+
+
 def extract_faces(
     video: VideoInput,
     folder: Path,
@@ -108,11 +118,17 @@ def extract_faces(
     perturb: Perturbation = UNPERTURBED,
 ) -> StoreEntry:
     """Write the tracks of `video` into `folder`. Raises VideoError if it cannot be read."""
-    reader, cropped = open_input(video), isinstance(video, ImageSequence)
-    frames = watch(perturb(reader))
+    cropped, stills = isinstance(video, ImageSequence), False
+    if isinstance(video, FrameFolder):
+        cropped = not settings.whole_frame and holds_crops(video) if video.cropped is None else video.cropped
+        video, stills = video._replace(cropped=cropped), _are_stills(video)
+    reader = open_input(video)
+    frames, pictures = watch(perturb(reader)), reader if isinstance(reader, FolderReader) else None
     tracked: Iterable[tuple[Frame, Faces]]
     if cropped or settings.whole_frame:
-        settings, tracked = replace(settings, whole_frame=True), whole_frames(frames, one_shot=cropped)
+        settings, tracked = replace(settings, whole_frame=True), whole_frames(frames, one_shot=cropped or stills)
+    elif stills:
+        tracked = follow_stills(frames, settings)
     elif settings.smooth_share:
         smoothed = _smooth_whole_tracks([faces for _, faces in follow_faces(frames, settings)], settings.smooth_share)
         tracked = zip(watch(perturb(open_input(video))), smoothed, strict=True)
@@ -121,11 +137,11 @@ def extract_faces(
 
     writers: dict[int, _TrackWriter] = {}
     outcomes: dict[int, str] = {}
-    least_frames = 1 if isinstance(video, Photo) else MIN_TRACK_FRAMES
+    least_frames = 1 if isinstance(video, Photo) or stills else MIN_TRACK_FRAMES
     for frame, faces in tracked:
         for number, points in faces.items():
             if number not in writers:
-                writers[number] = _TrackWriter(folder / f"open{number}", settings, device)
+                writers[number] = _TrackWriter(folder / f"open{number}", settings, device, pictures)
             writers[number].add(frame, points)
         for number in [n for n, w in writers.items() if frame.index - w.columns["frames"][-1] > FORGET_AFTER]:
             outcomes[number] = writers.pop(number).finish(least_frames)
@@ -142,5 +158,8 @@ def extract_faces(
         status, reason = "too_brief", f"no face stays in view for {MIN_TRACK_FRAMES} frames"
     else:
         status, reason = "no_face", f"there is no face, or it is too small (under {settings.min_face_px} px)"
-    length_s = frame.time_s + 1 / reader.fps
-    return StoreEntry(folder, status, reason, reader.damage, frame.index + 1, length_s, frame.width, frame.height, kept)
+        reason += "; for face crops, train and evaluate take data.cropped=true" if pictures else ""
+    facts = frame.index + 1, frame.time_s + 1 / reader.fps, frame.width, frame.height
+    return StoreEntry(
+        folder, status, reason, reader.damage, *facts, kept, count_gaps(pictures.numbers if pictures else ())
+    )

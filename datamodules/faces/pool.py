@@ -28,8 +28,10 @@ from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.space import warn_if_short
 from tellframe.datamodules.faces.store import FaceStore, Job, StoredVideo
 from tellframe.datamodules.hardware import reuse_freed_memory
-from tellframe.datamodules.progress import frame_progress
+from tellframe.datamodules.index import VideoInput
+from tellframe.datamodules.progress import frame_progress, listing_progress
 from tellframe.datamodules.video.frame import Frame
+from tellframe.datamodules.video.inputs import as_footage
 from tellframe.files import clear_scratch
 
 STALL_S = 120  # a video is given up when no frame comes for this long
@@ -147,7 +149,7 @@ def _in_workers(
 
 def fill(store: FaceStore, jobs: Sequence[Job], workers: int | None = None, device: str = "cpu") -> list[StoredVideo]:
     """What the store holds for each job, after doing the work that is missing. Flow runs on `device`."""
-    results = {i: found for i, job in enumerate(jobs) if (found := store.find(job))}
+    results = {i: found for i, job in enumerate(listing_progress(jobs, "the store")) if (found := store.find(job))}
     if todo := [i for i in range(len(jobs)) if i not in results]:
         # Ranks and jobs that share a store divide its work by taking it in different orders. In one order, they
         # would all queue for the same entry's lock.
@@ -191,12 +193,16 @@ class _OneVideoStore(FaceStore):
         return "video"
 
 
-def stream_faces(videos: Sequence[Path], settings: FaceSettings, folder: Path) -> Generator[tuple[Path, StoredVideo]]:
+def stream_faces(
+    videos: Sequence[VideoInput], settings: FaceSettings, folder: Path
+) -> Generator[tuple[Path, StoredVideo]]:
     """In order, each video's faces and the folder of its own, below `folder`, that holds them.
 
     Each comes as soon as it is ready, while workers go on to the next few.
     """
-    tasks = ((_OneVideoStore(folder / str(number), settings), Job(video)) for number, video in enumerate(videos))
+    tasks = (
+        (_OneVideoStore(folder / str(number), settings), Job(as_footage(video))) for number, video in enumerate(videos)
+    )
     workers, counted = max(min(available_cores() - 1, len(videos), _MAX_STREAMING_WORKERS), 1), 0
 
     def progress(frames: int) -> None:

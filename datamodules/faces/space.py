@@ -7,11 +7,13 @@ from contextlib import suppress
 
 from tellframe.datamodules.errors import VideoError
 from tellframe.datamodules.faces.store import FaceStore, Job
+from tellframe.datamodules.index import FrameFolder
 from tellframe.datamodules.video.header import read_header
 
 log = logging.getLogger(__name__)
 
 _BYTES_PER_PIXEL = 0.22  # of crops of real faces at qp 6; each 6 steps of the quantiser about halve it
+_LOSSLESS_BYTES_PER_PIXEL = 1.3
 _SAMPLED = 16
 
 
@@ -19,12 +21,12 @@ def warn_if_short(store: FaceStore, jobs: Sequence[Job]) -> None:
     """Estimates from a few headers, with one face in each frame. A batch smaller than that is not worth it."""
     if len(jobs) < _SAMPLED:
         return
-    frames = []
+    sizes, encoded = [], _BYTES_PER_PIXEL * 2 ** ((6 - store.settings.qp) / 6)
     for job in jobs[:: len(jobs) // _SAMPLED]:
         with suppress(VideoError, OSError):  # its worker reports a bad video
-            frames.append(read_header(job.video).frames * (2 if job.original else 1))
-    frame_bytes = _BYTES_PER_PIXEL * 2 ** ((6 - store.settings.qp) / 6) * store.settings.size**2
-    needed = sum(frames) / max(len(frames), 1) * len(jobs) * frame_bytes
+            per_pixel = _LOSSLESS_BYTES_PER_PIXEL if isinstance(job.video, FrameFolder) else encoded
+            sizes.append(read_header(job.video).frames * (2 if job.original else 1) * per_pixel)
+    needed = sum(sizes) / max(len(sizes), 1) * len(jobs) * store.settings.size**2
     free = shutil.disk_usage(next(path for path in (store.root, *store.root.parents) if path.exists())).free
     if needed > free:
         log.warning(

@@ -1,8 +1,6 @@
 """The face store: a folder of entries, each named for its video's content and built at most once."""
 
-import hashlib
 import json
-import re
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,12 +15,14 @@ from tellframe.datamodules.errors import VideoError
 from tellframe.datamodules.faces.aligned import crop_along
 from tellframe.datamodules.faces.entry import STORE_FORMAT, StoreEntry, track_folder
 from tellframe.datamodules.faces.extract import Watch, extract_faces
+from tellframe.datamodules.faces.keys import WorkLeft, content_key, short_hash
+from tellframe.datamodules.faces.keys import sha256 as sha256
 from tellframe.datamodules.faces.seal import has_seal, is_intact, seal
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.upgrade import aligned_crops_hold, entry_holds
-from tellframe.datamodules.index import ImageSequence, Photo, Splice, VideoInput
+from tellframe.datamodules.index import VideoInput
+from tellframe.datamodules.video.inputs import as_footage, open_along
 from tellframe.datamodules.video.perturb import UNPERTURBED, Perturbation
-from tellframe.datamodules.video.reader import VideoReader, check_readable
 from tellframe.files import scratch_folder
 
 
@@ -53,26 +53,6 @@ class StoredVideo(NamedTuple):
     mask: AlignedCrops | None = None
 
 
-def sha256(path: Path) -> str:
-    """The hash of a file's content, as 64 hex digits."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _short_hash(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
-
-
-def file_stamp(path: Path) -> str:
-    """Changes when the file is moved or written to."""
-    stat = path.stat()
-    return _short_hash([str(path.absolute()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
-
-
-class _Missing(Exception):
-    pass
-
-
 @dataclass(frozen=True)
 class FaceStore:
     """The entries below `root` that are made with these settings. Any number of processes may share it."""
@@ -85,7 +65,7 @@ class FaceStore:
     def folder(self) -> Path:
         """Named for every setting that changes the crops."""
         values = {name: float(value) for name, value in asdict(self.settings).items() if name != "whole_frame"}
-        name = f"v{STORE_FORMAT}-{self.settings.size}px-{_short_hash(values)[:12]}"
+        name = f"v{STORE_FORMAT}-{self.settings.size}px-{short_hash(values)[:12]}"
         name += "-whole" if self.settings.whole_frame else ""
         return self.root / (f"{name}-{self.perturb.kind}{self.perturb.level}" if self.perturb.kind else name)
 
@@ -93,7 +73,7 @@ class FaceStore:
         """What is stored for `job`, or None if any work is left. Reads no video."""
         try:
             return self._get(job, build=False)
-        except _Missing:
+        except WorkLeft:
             return None
 
     def add(self, job: Job, device: str = "cpu", watch: Watch = iter) -> StoredVideo:
@@ -113,7 +93,8 @@ class FaceStore:
             def crop(folder: Path) -> None:
                 assert video
                 try:
-                    frames = VideoReader(video) if is_mask else self.perturb(VideoReader(video))
+                    reader = open_along(video, job.video, damaged=bool(entry.damage))
+                    frames = reader if is_mask else self.perturb(reader)
                     rows = crop_along(watch(frames), entry, folder, self.settings, is_mask)
                 except VideoError:
                     rows = [0] * entry.track_count
@@ -122,7 +103,7 @@ class FaceStore:
             if video is None or entry.status != "ok":
                 return None
             try:
-                name = f"{key}-{'mask' if is_mask else 'original'}-{self.key(video, build)}"
+                name = f"{key}-{'mask' if is_mask else 'original'}-{self.key(as_footage(video), build)}"
             except VideoError:
                 return None
             folder = self._folder_of(name, crop if build else None, lambda old: aligned_crops_hold(old, video))
@@ -139,24 +120,8 @@ class FaceStore:
         return StoredVideo(entry, aligned(job.original, False), aligned(job.mask, True))
 
     def key(self, video: VideoInput, build: bool) -> str:
-        """The hash of a video's content, remembered by its path, size and times so that a rerun reads no video."""
-        if isinstance(video, Splice):
-            return _short_hash([self.key(video.fake, build), self.key(video.original, build), video.ranges])
-        if isinstance(video, ImageSequence):
-            return _short_hash([self.key(video.archive, build), video.folder])
-        if isinstance(video, Photo):
-            return _short_hash([self.key(video.path, build)])
-        check_readable(video)
-        name = file_stamp(video)
-        memo = self.root / "hashes" / name[:2] / name
-        if memo.is_file() and re.fullmatch("[0-9a-f]{24}", key := memo.read_text(errors="replace")):
-            return key
-        if not build:
-            raise _Missing
-        key = sha256(video)[:24]
-        memo.parent.mkdir(parents=True, exist_ok=True)
-        memo.write_text(key)
-        return key
+        """The hash of a video's content. Without `build`, no video is read for it."""
+        return content_key(video, self.root / "hashes", build)
 
     def _folder_of(self, name: str, write: Callable[[Path], None] | None, holds: Callable[[Path], bool]) -> Path:
         """A whole folder. It appears by a rename, so a kill or a full disk never leaves half of one.
@@ -167,7 +132,7 @@ class FaceStore:
         if is_intact(folder):
             return folder
         if write is None:
-            raise _Missing
+            raise WorkLeft
         if folder.is_dir() and not has_seal(folder) and holds(folder):
             with suppress(OSError):  # a store that is read-only can still be used
                 seal(folder)

@@ -17,7 +17,7 @@ SCAN_EVERY = 32  # frames between searches for new faces, which are then traced 
 FOLLOW_EVERY = 4
 MAX_GAP = 12  # a gap up to this long is filled, if the face is still in view
 FORGET_AFTER = 64  # frames after which a face that comes back starts a new track
-_START_CONFIDENCE, _KEEP_CONFIDENCE = 0.92, 0.5
+START_CONFIDENCE, _KEEP_CONFIDENCE = 0.92, 0.5
 SAME_PLACE_IOU, _SAME_FACE, _STILL_IN_VIEW = 0.3, 0.5, 0.75
 _BLOCK = 16
 
@@ -37,7 +37,7 @@ def look(frame: Frame, box: np.ndarray) -> Sighting | None:
     """The face in or near `box`, if O-Net finds one."""
     found = refine(frame, box := pulled_in(box, frame.bounds))
     # O-Net is exact, and sure, only of a face near the middle of its patch.
-    if found.confidence > 0.1 and (found.confidence < _START_CONFIDENCE or box_iou(found.points, box) < 0.8):
+    if found.confidence > 0.1 and (found.confidence < START_CONFIDENCE or box_iou(found.points, box) < 0.8):
         found = refine(frame, pulled_in(found.points, frame.bounds))
     return found if found.confidence >= _KEEP_CONFIDENCE else None
 
@@ -128,7 +128,7 @@ class _Tracker:
             lost = [t for t in self.tracks if not t.ended and t.last_index < frame.index]
             known = [t for t in lost if box_iou(t.last.points, found.points) > SAME_PLACE_IOU / 2]
             track = next((t for t in known if likeness(t.last.patch, found.patch) > _SAME_FACE), None)
-            if track is None and found.confidence < _START_CONFIDENCE:
+            if track is None and found.confidence < START_CONFIDENCE:
                 continue
             earliest = max(self.shot_start, frame.index - SCAN_EVERY, track.last_index + 1 if track else 0)
             span = self._trace_back(frame.index, found, earliest)

@@ -21,7 +21,7 @@ from tellframe.datamodules.faces.mtcnn import Crop, scan
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.tracking import SAME_PLACE_IOU, look
 from tellframe.datamodules.faces.vetting import Vetting
-from tellframe.datamodules.index import ImageSequence, Photo, Splice, VideoInput
+from tellframe.datamodules.index import FrameFolder, ImageSequence, Photo, Splice, VideoInput
 from tellframe.datamodules.video.frame import Frame, sample
 from tellframe.datamodules.video.header import read_header
 from tellframe.datamodules.video.reader import VideoReader
@@ -84,7 +84,7 @@ def entry_holds(folder: Path, video: VideoInput, settings: FaceSettings) -> bool
             return False
         if not all(_has_crops(track.folder, len(track.frames)) for track in tracks):
             return False
-        if isinstance(video, ImageSequence | Photo):
+        if isinstance(video, ImageSequence | Photo | FrameFolder):
             return True
         if isinstance(video, Splice):
             deque(_key_frames(video.fake), maxlen=0)

@@ -3,16 +3,17 @@
 import logging
 import re
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.index import Video
+from tellframe.datamodules.sets.lineage import CELEB_DF
 from tellframe.datamodules.sets.listing import Files, expecting, read_text
 
 log = logging.getLogger(__name__)
 
-PLUS_PLUS = "Celeb-DF++"
+PLUS_PLUS, TEST_LIST = "Celeb-DF++", "List_of_testing_videos.txt"
 _LABELS = {"Celeb-real": 0, "YouTube-real": 0, "Celeb-synthesis": 1}
 _V2_TEST_VIDEOS, _V2_VIDEOS = 518, 6529
 _SWAP = re.compile(r"(id\d+)_(id\d+)_(\d+)")  # idA_idB_N is made from idA_N
@@ -25,25 +26,27 @@ def _key(name: str) -> str:
     return str(PurePosixPath(name).with_suffix("")).replace("/FaceSwap/Celeb-DF/", "/FaceSwap/Celeb-DF-v2/")
 
 
+def read_test_list(root: Path) -> dict[str, str]:
+    """The path of each official test video, by that path without its suffix."""
+    file, names = root / TEST_LIST, {}
+    with expecting(file, "lines like '1 Celeb-real/a.mp4' and '0 Celeb-synthesis/b.mp4'"):
+        for number, line in enumerate(read_text(file).splitlines(), 1):
+            if line.strip():
+                flag, name = [*line.strip().replace("\\", "/").split(maxsplit=1), ""][:2]
+                label = _LABELS.get(name.partition("/")[0])
+                if label is None or flag != str(1 - label):  # in this file, 1 means real
+                    raise ValueError(f"line {number} is {line!r}")
+                names[_key(name)] = name
+        if not names:
+            raise ValueError("it is empty")
+    return names
+
+
 @dataclass(kw_only=True, eq=False)
 class CelebDF(VideoDataModule):
     """The official test list, with all other videos for training. A group is a real video and its fakes."""
 
-    title = "Celeb-DF"
-
-    def _test_list(self) -> dict[str, str]:
-        file, names = self.root / "List_of_testing_videos.txt", {}
-        with expecting(file, "lines like '1 Celeb-real/a.mp4' and '0 Celeb-synthesis/b.mp4'"):
-            for number, line in enumerate(read_text(file).splitlines(), 1):
-                if line.strip():
-                    flag, name = [*line.strip().replace("\\", "/").split(maxsplit=1), ""][:2]
-                    label = _LABELS.get(name.partition("/")[0])
-                    if label is None or flag != str(1 - label):  # in this file, 1 means real
-                        raise ValueError(f"line {number} is {line!r}")
-                    names[_key(name)] = name
-            if not names:
-                raise ValueError("it is empty")
-        return names
+    title = corpus = CELEB_DF
 
     def _made_from(self, key: str) -> tuple[str, tuple[str, ...], str, bool]:
         """A fake's source video, people and method, and whether it matches its source frame by frame."""
@@ -63,7 +66,7 @@ class CelebDF(VideoDataModule):
 
     def list_videos(self) -> list[Video]:
         """The videos on disk and on the test list, by name. Sets `title` to Celeb-DF++ if they are that."""
-        tests, masks = self._test_list(), Files(self.root, "masks")
+        tests, masks = read_test_list(self.root), Files(self.root, "masks")
         files = {folder: Files(self.root, folder) for folder in _LABELS}
         found = {_key(name): name for of_folder in files.values() for name in of_folder.paths}
         videos = []

@@ -7,6 +7,7 @@ from pathlib import Path
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.index import SPLITS, Video
+from tellframe.datamodules.sets.lineage import FFPP
 from tellframe.datamodules.sets.listing import Files, expecting, read_text
 
 _REALS = "original_sequences/youtube/c23/videos"
@@ -19,6 +20,7 @@ class DeeperForensics(VideoDataModule):
     """The fakes of each of `variants`, with their reals from FaceForensics++ in `ffpp_dir`."""
 
     title = "DeeperForensics-1.0"
+    corpus = FFPP
 
     variants: list[str] = field(default_factory=lambda: [_UNDISTORTED])
     ffpp_dir: Path | None = None

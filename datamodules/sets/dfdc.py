@@ -15,7 +15,7 @@ _PARTS, _FIRST_VAL_PART, _FIRST_TEST_PART = 50, 35, 40
 _OFFICIAL = {"validation": "val", "test": "test"}
 
 
-def _labels(folder: Path) -> Iterator[tuple[str, int, str | None]]:
+def labels_in(folder: Path) -> Iterator[tuple[str, int, str | None]]:
     """Each video's file name, its label, and the file name of its original."""
     if (file := folder / "labels.csv").is_file():
         for number, row in read_sheet(file, {"filename": (), "label": ()}, ("filename", "label")):
@@ -68,7 +68,7 @@ class DFDC(VideoDataModule):
         videos: dict[str, Video] = {}
         for folder, split in self._splits(folders).items():
             prefix, official = f"{folder}/" if folder else "", (self.root / folder).name in _OFFICIAL
-            for name, label, source in _labels(self.root / folder):
+            for name, label, source in labels_in(self.root / folder):
                 key = prefix + name if official else name
                 if key not in videos or not videos[key].present:  # Kaggle's sample repeats videos of the parts
                     original = files.path(prefix + source) if source else None

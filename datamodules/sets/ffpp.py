@@ -6,6 +6,7 @@ from pathlib import Path
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError, check_choice
 from tellframe.datamodules.index import SPLITS, Video
+from tellframe.datamodules.sets.lineage import FFPP
 from tellframe.datamodules.sets.listing import Files, expecting, read_json
 
 METHODS = ("Deepfakes", "Face2Face", "FaceSwap", "NeuralTextures", "FaceShifter")
@@ -13,11 +14,17 @@ QUALITIES = ("raw", "c23", "c40")
 _MASKS = "manipulated_sequences/{}/masks/videos"
 
 
+def read_pairs(file: Path) -> list[tuple[str, str]]:
+    """The ids in one of the official split files."""
+    with expecting(file, "a JSON list of pairs of video ids"):
+        return [(a, b) for a, b in read_json(file)]
+
+
 @dataclass(kw_only=True, eq=False)
 class FaceForensics(VideoDataModule):
     """Trains on `methods`, and validates and tests on `eval_methods` if they are set, all at one `quality`."""
 
-    title = "FaceForensics++"
+    title = corpus = FFPP
 
     methods: list[str] = field(default_factory=lambda: list(METHODS[:4]))
     eval_methods: list[str] | None = None
@@ -31,8 +38,7 @@ class FaceForensics(VideoDataModule):
                 f"No split file at {file}. Set data.root to the folder that holds original_sequences, and copy "
                 "dataset/splits from github.com/ondyari/FaceForensics into it (or set data.split_dir)."
             )
-        with expecting(file, "a JSON list of pairs of video ids"):
-            return [(a, b) for a, b in read_json(file)]
+        return read_pairs(file)
 
     def list_videos(self) -> list[Video]:
         """Both reals of each official pair, each followed by its fakes. A group is the target video."""

@@ -1,12 +1,13 @@
 """Videos sorted into `real/` and `fake/`, either at the root or below `train/`, `val/` and `test/`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.index import SPLITS, Video
-from tellframe.datamodules.video.finding import scan_folder
+from tellframe.datamodules.sets.own import OwnVideos
+from tellframe.datamodules.video.finding import SUFFIXES, scan_folder
 
 
 def _named(parent: Path, *names: str) -> list[Path]:
@@ -14,12 +15,20 @@ def _named(parent: Path, *names: str) -> list[Path]:
 
 
 @dataclass(kw_only=True, eq=False)
-class Folder(VideoDataModule):
+class Folder(OwnVideos):
     """A user's own videos, labelled by the folder that they are in."""
 
     title = "folder"
 
-    photos: bool = False  # whether each photograph counts too, as a video of one frame
+    photos: bool = False  # whether each photograph counts, as a video of one frame; then no folder is a video
+
+    def _videos_in(self, folder: Path, split: str | None) -> Iterator[Video]:
+        label = int(folder.name.lower() == "fake")
+        for path in scan_folder(folder, self.photos, frames=None if self.photos else lambda found: found != folder):
+            inside, frames = path.relative_to(folder), self.frames_at(path)
+            # A real and a fake of one name are taken to share their source, and stay in one split.
+            group = inside if frames and inside.suffix.lower() not in SUFFIXES else inside.with_suffix("")
+            yield Video(path.relative_to(self.root).as_posix(), path, label, group.as_posix(), split, made_of=frames)
 
     def list_videos(self) -> list[Video]:
         """Videos are told by their content, and what is passed over is logged."""
@@ -27,15 +36,4 @@ class Folder(VideoDataModule):
         folders = [(split, folder) for split, parent in parents for folder in _named(parent, "real", "fake")]
         if not folders:
             raise DatasetError(f"No real/ or fake/ in {self.root}. Set data.root to the folder that holds them.")
-        return [
-            # A real and a fake of one name are taken to share their source, and stay in one split.
-            Video(
-                path.relative_to(self.root).as_posix(),
-                path,
-                int(folder.name.lower() == "fake"),
-                path.relative_to(folder).with_suffix("").as_posix(),
-                split,
-            )
-            for split, folder in folders
-            for path in scan_folder(folder, self.photos)
-        ]
+        return [video for split, folder in folders for video in self._videos_in(folder, split)]

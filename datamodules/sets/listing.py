@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -47,6 +47,15 @@ def expecting(file: Path, layout: str) -> Iterator[None]:
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         detail = f"{error} is missing or not known" if isinstance(error, KeyError) else error
         raise DatasetError(f"{file} should be {layout}: {detail}.") from None
+
+
+def choose_subset(subset: str | None, found: Collection[str], root: Path) -> str:
+    """The one of those `found` that `subset` names, in any letter case, or else the only one."""
+    named = [name for name in found if subset is None or name.lower() == str(subset).lower()]
+    if len(named) != 1:
+        lacking = "several data sets" if subset is None else f"no {subset}"
+        raise DatasetError(f"{root} holds {lacking}. Set data.subset to one of: {', '.join(sorted(found))}.")
+    return named[0]
 
 
 def periods(pairs: list[list[float]]) -> Segments | None:

@@ -1,15 +1,15 @@
 """Any videos, listed with their labels in a CSV file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.index import Video
 from tellframe.datamodules.sets.manifest_rows import read_manifest
+from tellframe.datamodules.sets.own import OwnVideos
 
 
 @dataclass(kw_only=True, eq=False)
-class Manifest(VideoDataModule):
+class Manifest(OwnVideos):
     """Relative paths in the file `manifest` start at `root`, which is by default the file's folder."""
 
     title = "manifest"
@@ -25,4 +25,4 @@ class Manifest(VideoDataModule):
 
     def list_videos(self) -> list[Video]:
         """In the order of the rows. A row that cannot be understood is an error that names it."""
-        return read_manifest(self.manifest, self.root)
+        return [replace(v, made_of=self.frames_at(v.path)) for v in read_manifest(self.manifest, self.root)]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tellframe.datamodules.errors import DatasetError
 from tellframe.datamodules.index import Segments, Video
+from tellframe.datamodules.sets.lineage import BY_USER
 from tellframe.datamodules.sets.sheet import Sheet, in_row, label_in, read_sheet
 
 log = logging.getLogger(__name__)
@@ -140,9 +141,10 @@ def _video(cells: dict[str, str], others: dict[str, str], root: Path, disk: _Dis
         row["method"],
         original,
         mask,
-        present=path.is_file(),
+        present=path.is_file() or path.is_dir(),
         segments=segments,
         people=tuple(_as_key(name) for name in re.split("[;,|]", row["people"]) if name.strip()),
+        corpus=BY_USER if row["group"] else None,
         columns=others,
     )
 

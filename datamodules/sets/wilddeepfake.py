@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import DatasetError, VideoError
-from tellframe.datamodules.faces.store import file_stamp
+from tellframe.datamodules.faces.keys import file_stamp
 from tellframe.datamodules.index import ImageSequence, Video
 from tellframe.datamodules.video.archives import list_sequences
 

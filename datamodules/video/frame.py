@@ -22,6 +22,8 @@ def affine(scale_x: float, scale_y: float, x: float = 0.0, y: float = 0.0) -> np
 def sample(image: np.ndarray, matrix: np.ndarray, size: tuple[int, int], cubic: bool = False) -> np.ndarray:
     """Resample `image` to (width, height) without aliasing. `matrix` maps output points to image points."""
     (a, b, x), (c, d, y) = matrix[:2].tolist()
+    if size == image.shape[1::-1] and max(map(abs, (a - 1, b, x, c, d - 1, y))) < 1e-9:
+        return image.copy()
     shrink = abs(a * d - b * c) ** 0.5
     if shrink > 1.1:
         xs = [x + a * u + b * v for u in (0, size[0]) for v in (0, size[1])]
@@ -57,7 +59,7 @@ class Placement(NamedTuple):
     """Where a stored picture lies in the frame that is shown."""
 
     size: tuple[int, int]  # the frame's width and height
-    turn: np.ndarray  # 3x3, from the unit square as shown to the unit square as stored
+    turn: np.ndarray = np.eye(3)  # 3x3, from the unit square as shown to the unit square as stored
     zoom: float = 1.0  # the frame's pixels to one of the picture's own
 
 
@@ -77,6 +79,10 @@ class Frame:
         self.width, self.height = size
         self.zoom = zoom
         self._picture, self._turn = picture, turn
+
+    def moved(self, index: int, time_s: float, placement: Placement) -> Frame:
+        """The same picture, as a frame of another video."""
+        return Frame(self._picture, index, time_s, *placement)
 
     @property
     def colours(self) -> tuple[int, int, int]:

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from tellframe.datamodules.index import ImageSequence, Photo, Splice, VideoInput
+from tellframe.datamodules.index import FrameFolder, ImageSequence, Photo, Splice, VideoInput
 from tellframe.datamodules.video.archives import SequenceReader
+from tellframe.datamodules.video.frame_folders import FolderReader, frame_stats
 from tellframe.datamodules.video.photo import PhotoReader
 from tellframe.datamodules.video.reader import main_stream, open_local
 from tellframe.datamodules.video.streams import stated_length_s
@@ -26,6 +27,10 @@ def read_header(footage: VideoInput) -> Header:
         (picture,) = photo = PhotoReader(footage)
         bit_rate = 8 * footage.path.stat().st_size * photo.fps
         return Header(picture.width, picture.height, photo.fps, 1, bit_rate, 1 / photo.fps)
+    if isinstance(footage, FrameFolder):
+        first, (numbers, sizes, _, _) = next(iter(FolderReader(footage))), zip(*frame_stats(footage), strict=True)
+        bit_rate, length_s = 8 * sum(sizes) / len(sizes) * footage.fps, (numbers[-1] - numbers[0] + 1) / footage.fps
+        return Header(first.width, first.height, footage.fps, len(numbers), bit_rate, length_s)
     if isinstance(footage, ImageSequence):
         reader = SequenceReader(footage, limit=1)
         (first,) = reader

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -14,7 +14,9 @@ import numpy as np
 from av.container import InputContainer, OutputContainer
 from av.video.reformatter import Colorspace, VideoReformatter
 
+from tellframe.datamodules.index import FrameFolder
 from tellframe.datamodules.video.frame import Frame
+from tellframe.datamodules.video.frame_folders import FolderReader
 from tellframe.datamodules.video.reader import VideoReader, open_local
 from tellframe.datamodules.video.streams import Clock
 
@@ -35,7 +37,8 @@ def rewrite_video(source: Path, out: Path, edit: Edit, max_height: int | None = 
 
     `edit` may read ahead, and may stop early, in which case the sound stops there too.
     """
-    reader, times_s = VideoReader(source), deque[float]()
+    reader = FolderReader(FrameFolder(source)) if source.is_dir() else VideoReader(source)
+    times_s = deque[float]()
     read_all, colours = False, (0, 0, 0)
 
     def frames() -> Iterator[Frame]:
@@ -49,11 +52,12 @@ def rewrite_video(source: Path, out: Path, edit: Edit, max_height: int | None = 
     pictures = (_fit(picture, max_height) for picture in edit(frames()))
     first = next(pictures)  # the reader now knows the rate and the start
     with (
-        open_local(source) as original,
+        nullcontext() if source.is_dir() else open_local(source) as original,
         av.open(f"file:{out}", "w", format="mp4", container_options={"movflags": "+faststart"}) as output,
     ):
         video = _Pictures(output, colours, first.shape, reader.fps)
-        sound = _Sound(output, cast(av.AudioStream | None, original.streams.best("audio")), reader.start_s)
+        audio = original.streams.best("audio") if original else None
+        sound = _Sound(output, cast(av.AudioStream | None, audio), reader.start_s)
         for picture in chain([first], pictures):
             time_s = times_s.popleft()
             video.write(picture, time_s)

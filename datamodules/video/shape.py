@@ -20,6 +20,13 @@ def _turn(picture: av.VideoFrame) -> np.ndarray | None:
     return affine(-1 if a < 0 else 1, -1 if d < 0 else 1)
 
 
+def fitted(own: tuple[int, int], size: tuple[int, int], turn: np.ndarray | None = None) -> Placement:
+    """A picture whose size, after its `turn`, is `own`, undistorted in the middle of a frame of `size`."""
+    zoom = min(size[0] / own[0], size[1] / own[1])
+    into_own = affine(size[0] / (zoom * own[0]), size[1] / (zoom * own[1]))
+    return Placement(size, _about_centre(into_own if turn is None else turn @ into_own), zoom)
+
+
 class Screen:
     """Takes the size of a video's first picture. A later picture of another shape is fitted into it, undistorted."""
 
@@ -51,7 +58,4 @@ class Screen:
         if is_first:
             return Placement(own, _about_centre(self._turn))
         self.changed = True
-        width, height = self._placement.size
-        zoom = min(width / own[0], height / own[1])
-        into_own = affine(width / (zoom * own[0]), height / (zoom * own[1]))
-        return Placement((width, height), _about_centre(self._turn @ into_own), zoom)
+        return fitted(own, self._placement.size, self._turn)

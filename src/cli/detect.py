@@ -23,6 +23,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("videos", nargs="+", metavar="VIDEO_OR_FOLDER", help="local files, or folders to search")
     parser.add_argument(
+        "--frames",
+        action=argparse.BooleanOptionalAction,
+        help="whether a folder of numbered pictures is one video (default: if they look like frames)",
+    )
+    parser.add_argument(
         "--checkpoint", metavar="FILE", default="shipped", help="your own detector, from `tellframe train`"
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object for each video, one to a line")
@@ -54,7 +59,7 @@ def main() -> None:
     checkpoint = load_checkpoint(asked.checkpoint, asked.device)
     set_up_for_scoring()
     failed, thresholds = False, {}
-    with closing(detect_all(asked.videos, checkpoint, asked.report)) as detections:
+    with closing(detect_all(asked.videos, checkpoint, asked.report, asked.frames)) as detections:
         for detection in detections:
             failed |= detection.verdict == "error"
             thresholds[detection.medium] = asdict(detection.threshold)

@@ -15,6 +15,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from tellframe.datamodules.errors import TellframeError
 from tellframe.engine.known_options import CONFIGS, hint_for, leaves, no_such_option, refuse_unread
+from tellframe.engine.several_config import several_arguments
 from tellframe.plugins import config_folders
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 _OWN = "tellframe"  # the default protocol
 _PATH_OPTION = re.compile(
-    r"(\+{0,2}(?:checkpoint|init_from|runs?_dir|[\w.]+\.(?:root|cache|manifest|annotations|\w+_dir|\w+_from)))=(.+)"
+    r"(\+{0,2}(?:checkpoint|init_from|runs?_dir|[\w.-]+\.(?:root|cache|manifest|annotations|\w+_dir|\w+_from)))=(.+)"
 )
 
 
@@ -45,9 +46,11 @@ def _quoted(path: str) -> str:
 
 
 def for_hydra(argument: str, sweeping: bool) -> str:
-    """Paths may hold spaces, brackets and accents, and any of Lightning's options needs no `+`."""
+    """Paths may hold spaces, brackets and accents, and Lightning's options and `data.sets` need no `+`."""
     if re.match(r"trainer\.\w+=", argument):
         return f"++{argument}"
+    if re.match(r"data\.sets[.=]", argument):
+        argument = f"++{argument}"
     if (match := _PATH_OPTION.fullmatch(argument)) and match[2][0] not in "'\"" and match[2] != "null":
         paths = match[2].split(",") if sweeping else [match[2]]
         return f"{match[1]}=" + ",".join(map(_quoted, paths))
@@ -88,12 +91,16 @@ def options_in[Kind: Options](node: DictConfig, kind: type[Kind]) -> Kind:
 
 def build(config: DictConfig, name: str) -> Any:
     """The object that `config[name]` describes."""
-    settings = leaves(plain(config[name]), ".")  # names an option that is not set
+    node = plain(config[name])  # names an option that is not set
+    several = name == "data" and isinstance(node.get("sets"), dict)
+    settings = leaves(node := several_arguments(node) if several else node, ".")
     # The config is the user's own, so it may name any package. A checkpoint may not, and is never built here.
     packages = [f"{value.partition('.')[0]}.*" for key, value in settings if key.endswith("._target_")]
     more = {"protocol": config.protocol} if name == "data" and config.get("protocol", _OWN) != _OWN else {}
     try:
-        return hydra.utils.instantiate(config[name], **more, _convert_="all", _execution_whitelist_=packages)
+        return hydra.utils.instantiate(
+            node if several else config[name], **more, _convert_="all", _execution_whitelist_=packages
+        )
     except TellframeError:
         raise
     except Exception as error:  # a constructor may refuse its arguments in any way

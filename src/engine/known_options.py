@@ -54,18 +54,21 @@ def _parameters(function: Any) -> dict[str, Any]:
     return found
 
 
+def parameters_of(target: str, prefix: str) -> dict[str, Any]:
+    """The parameters and defaults of the `_target_` that a config has under `prefix`."""
+    try:
+        found = pkgutil.resolve_name(target)
+    except Exception as error:  # another's module may fail in any way
+        raise TellframeError(f"{prefix}_target_ is {target!r}, which cannot be imported: {error}") from None
+    return _parameters(found)
+
+
 def _constructors(node: Any, prefix: str = "") -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
     """The dotted prefix, the settings and the constructor's parameters of each part of a config with a `_target_`."""
     if not isinstance(node, dict):
         return
     if "_target_" in node:
-        try:
-            target = pkgutil.resolve_name(node["_target_"])
-        except Exception as error:  # another's module may fail in any way
-            raise TellframeError(
-                f"{prefix}_target_ is {node['_target_']!r}, which cannot be imported: {error}"
-            ) from None
-        yield prefix, node, _parameters(target)
+        yield prefix, node, parameters_of(node["_target_"], prefix)
     for key, value in node.items():
         yield from _constructors(value, f"{prefix}{key}.")
 

@@ -17,6 +17,8 @@ from yaml import YAMLError
 
 from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.index import Video
+from tellframe.datamodules.progress import listing_progress
+from tellframe.datamodules.video.inputs import size_bytes
 from tellframe.engine.configuration import plain
 from tellframe.engine.known_options import default_settings, leaves
 from tellframe.files import replacing
@@ -42,7 +44,7 @@ def digest(value: object) -> str:
 def fingerprint(videos: list[Video]) -> str:
     """Changes when a video is added, removed, relabelled or resized, or gains an original or a mask."""
     facts = [(v.name, v.label, v.split, v.group, v.segments, bool(v.original), bool(v.mask)) for v in videos]
-    return digest([facts, [v.path.is_file() and v.path.stat().st_size for v in videos]])[:16]
+    return digest([facts, [v.path.exists() and size_bytes(v) for v in listing_progress(videos, "sizes")]])[:16]
 
 
 def training_inputs(data: VideoDataModule) -> dict[str, str]:

@@ -13,10 +13,14 @@ from tellframe.analysis.shortcuts import best_rule
 from tellframe.analysis.tables import markdown
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.errors import VideoError
-from tellframe.datamodules.faces.store import sha256
-from tellframe.datamodules.index import SPLITS, ImageSequence, Splice, Video
+from tellframe.datamodules.faces.keys import frames_sha256, sha256
+from tellframe.datamodules.index import SPLITS, FrameFolder, ImageSequence, Splice, Video
+from tellframe.datamodules.progress import listing_progress
+from tellframe.datamodules.sets.overlap import overlaps
+from tellframe.datamodules.sets.several import Several
 from tellframe.datamodules.video.archives import SequenceReader
 from tellframe.datamodules.video.header import Header, read_header
+from tellframe.datamodules.video.inputs import size_bytes
 
 AUDIT_FORMAT = 1
 _EXAMPLES = 3
@@ -29,6 +33,7 @@ _CHECKS = {
     "duplicates_across_splits": "Sets of identical videos in more than one split",
     "duplicates_across_labels": "Sets of identical videos with both labels",
     "shared_sources": "Source videos in more than one split",
+    "shared_between_sets": "Source videos in more than one data set",
     "shared_people": "People in more than one split",
     "one_class_splits": "Splits that lack a class",
 }
@@ -42,18 +47,39 @@ def _alike(videos: Iterable[Video], key: Callable[[Video], Hashable]) -> list[li
 
 
 def _size(video: Video) -> int:
-    return video.made_of.size_bytes if isinstance(video.made_of, ImageSequence) else video.path.stat().st_size
+    return video.made_of.size_bytes if isinstance(video.made_of, ImageSequence) else size_bytes(video)
 
 
 def _content(video: Video) -> Hashable:
+    if isinstance(video.made_of, FrameFolder):
+        return frames_sha256(video.made_of)
     if isinstance(video.made_of, ImageSequence):
         return tuple(hashlib.sha256(data).digest() for _, data in SequenceReader(video.made_of).files())
     return sha256(video.path), video.made_of.ranges if isinstance(video.made_of, Splice) else None
 
 
-def _duplicates(videos: list[Video]) -> list[list[Video]]:
+def _duplicates(sizes: dict[Video, int]) -> list[list[Video]]:
     """Only files of equal size are read."""
-    return [same for similar in _alike(videos, _size) for same in _alike(similar, _content)]
+    similar = [video for group in _alike(sizes, sizes.__getitem__) for video in group]
+    return _alike(listing_progress(similar, "files of equal size"), _content)
+
+
+def _places(videos: list[Video]) -> str:
+    return f"{videos[0].dataset} {'/'.join(split for split in SPLITS if any(v.split == split for v in videos))}"
+
+
+def _between_sets(data: Several, duplicates: list[list[Video]]) -> list[str]:
+    """By their paths and names, then by their bytes. Those that cross splits come first."""
+    found, known = [], set()
+    for source, first, second, sure in overlaps(video for video in data.as_split if video.present):
+        left_out = not data.keep_shared and any(video.name in data.leaking for video in first + second)
+        note = "; the earlier split's are left out" if sure and left_out else "" if sure else "; by name only"
+        found.append((first + second, f"{source} ({_places(first)}, {_places(second)}{note})"))
+        known |= {video.name for video in first + second if sure}
+    for same in duplicates:
+        if len({video.dataset for video in same}) > 1 and not known.issuperset(video.name for video in same):
+            found.append((same, " = ".join(f"{video.name} ({video.split})" for video in same)))
+    return [line for _, line in sorted(found, key=lambda pair: len({video.split for video in pair[0]}) == 1)]
 
 
 def _shared(videos: list[Video], keys: Callable[[Video], Iterable[str]]) -> list[str]:
@@ -102,18 +128,26 @@ def audit(data: VideoDataModule, max_headers: int | None) -> dict[str, Any]:
     """The splits are those that training would use."""
     videos = [video for split in SPLITS for video in data.splits[split] if video.present]
     unreadable = {v.name: "there is no permission to read the file" for v in videos if not os.access(v.path, os.R_OK)}
-    unreadable |= {video.name: "the file is empty" for video in videos if not _size(video)}
+    sizes = {video: _size(video) for video in listing_progress(videos, "sizes")}
+    unreadable = {
+        v.name: "it has no frames" if v.path.is_dir() else "the file is empty" for v in videos if not sizes[v]
+    } | unreadable
     headers, opened = {}, _sample([video for video in videos if video.name not in unreadable], max_headers)
     for video in tqdm(opened, "Reading headers", unit="video", delay=1):
         try:
             headers[video] = read_header(video.footage)
         except VideoError as error:
             unreadable[video.name] = error.reason
-    duplicates = _duplicates([video for video in videos if video.name not in unreadable])
+    duplicates = _duplicates({video: size for video, size in sizes.items() if video.name not in unreadable})
 
     def named(sets: Iterable[list[Video]]) -> list[str]:
         return [" = ".join(video.name for video in same) for same in sets]
 
+    def people(video: Video) -> list[str]:
+        return [f"{video.corpus}: {person}" if sets else person for person in video.people]
+
+    sets = list(data.sets) if isinstance(data, Several) else []
+    by_set = Counter((video.dataset, video.split, video.label) for video in videos)
     count = Counter((video.split, video.label) for video in videos)
     checks = {
         "missing": [video.name for video in data.listed if not video.present],
@@ -123,7 +157,8 @@ def audit(data: VideoDataModule, max_headers: int | None) -> dict[str, Any]:
         "duplicates_across_splits": named(same for same in duplicates if len({v.split for v in same}) > 1),
         "duplicates_across_labels": named(same for same in duplicates if len({v.label for v in same}) > 1),
         "shared_sources": _shared(videos, lambda video: [video.group]),
-        "shared_people": _shared(videos, lambda video: video.people) if any(v.people for v in videos) else None,
+        **({"shared_between_sets": _between_sets(data, duplicates)} if isinstance(data, Several) else {}),
+        "shared_people": _shared(videos, people) if any(v.people for v in videos) else None,
         "one_class_splits": [split for split in SPLITS if not (count[split, 0] and count[split, 1])],
     }
     shortcuts = _shortcuts(headers)
@@ -133,6 +168,7 @@ def audit(data: VideoDataModule, max_headers: int | None) -> dict[str, Any]:
         "dataset": data.title,
         "partial": data.partial,
         "counts": {s: {"real": count[s, 0], "fake": count[s, 1], "named": s in named_splits} for s in SPLITS},
+        **({"sets": {n: {s: [by_set[n, s, 0], by_set[n, s, 1]] for s in SPLITS} for n in sets}} if sets else {}),
         "methods": dict(Counter(video.method for video in videos if video.method)),
         **checks,
         "headers_read": len(headers),
@@ -161,10 +197,13 @@ def report(results: dict[str, Any]) -> str:
     ]
     lines = [results["dataset"] + (" (a partial copy)" if results["partial"] else ""), ""]
     lines.append(markdown([["split", "real", "fake", "chosen by"], *counts]))
+    if sets := results.get("sets"):
+        rows = [[name, *(f"{real} + {fake}" for real, fake in of.values())] for name, of in sets.items()]
+        lines.append(markdown([["real + fake", *SPLITS], *rows]))
     if results["methods"]:
         lines.append("Fakes by method: " + ", ".join(f"{n} {name}" for name, n in results["methods"].items()))
     for name, title in _CHECKS.items():
-        lines += _check_lines(title, results[name])
+        lines += _check_lines(title, results[name]) if name in results else []
     if results["shortcuts"]:
         lines += ["", f"How well one property alone predicts the label, on {results['headers_read']} videos:", ""]
         rows = [_shortcut_row(name, shortcut) for name, shortcut in results["shortcuts"].items()]

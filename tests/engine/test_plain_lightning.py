@@ -150,7 +150,7 @@ def test_every_data_set_is_exported_with_the_defaults_of_its_config(name, tmp_pa
     config = compose("train", f"data={name}").data
     kind = hydra.utils.get_class(config._target_)
     assert getattr(datamodules, kind.__name__) is kind
-    if dataclasses.is_dataclass(kind) and name != "faceshifter":
+    if dataclasses.is_dataclass(kind) and name not in ("faceshifter", "several"):
         where = f"data.{'manifest' if kind is Manifest else 'root'}={tmp_path}"
         plain, configured = kind(tmp_path), build(compose("train", f"data={name}", where, "model=finfer"), "data")
         assert (plain.store, plain.recipe, plain.augmenter) == (

@@ -93,6 +93,8 @@ def write_generated(path: Path, frames: Iterable[np.ndarray], width: int = 256, 
 
 
 def is_generated(video: Path) -> bool:
-    """Whether the file carries the comment tag that `write_generated` gives it."""
+    """Whether the file carries the comment tag that `write_generated` gives it. A folder of frames has none."""
+    if video.is_dir():
+        return False
     with open_local(video) as container:
         return container.metadata.get("comment") == _MARK

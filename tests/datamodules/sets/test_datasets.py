@@ -20,11 +20,13 @@ from tests.layouts import FFPP_REALS, Miniature, data_module, tar_of
 from tests.running import evaluate_quickly, read_predictions, train_quickly
 from tests.videos import number_of, numbered
 
-UNLISTED = {"_base", "demo", "synthetic_motion", "open_faces"}  # generated, or with no fakes
-NAMES = sorted(
-    {file.name.removesuffix(".yaml") for file in (files("tellframe.configs") / "data").iterdir()} - UNLISTED
-)
+UNLISTED = {"_base", "demo", "synthetic_motion", "open_faces", "several"}  # generated, with no fakes, or a mixture
+NAMES = sorted({file.name.removesuffix(".yaml") for file in (files("tellframe.configs") / "data").iterdir()} - UNLISTED)
 LISTS = {
+    "av_deepfake1m": ("val_metadata.json", [{"file": "a.mp4", "modify_type": "maybe"}]),
+    "deepfake_eval_2024": ("video-metadata-publish.csv", "Filename,Label\na.mp4,Fake"),
+    "deepfakebench": ("dataset_json/Celeb-DF-v2.json", {"set": {"other": {"test": {"a": {"frames": []}}}}}),
+    "gend": ("config/datasets/FF/test/DF.txt", "000_003 1"),
     "celebdf": ("List_of_testing_videos.txt", "0 Celeb-real/id0_0000.mp4"),
     "deeperforensics": ("lists/splits/val.txt", "name,label"),
     "dfdc": ("dfdc_train_part_1/metadata.json", {"a.mp4": {"label": "MAYBE"}}),

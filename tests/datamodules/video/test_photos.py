@@ -27,7 +27,9 @@ def read(path):
 def test_a_photograph_is_turned_upright(tmp_path, suffix):
     tags = Image.Exif()
     tags[0x0112] = 6
-    portrait(0).transpose(Image.Transpose.ROTATE_90).save(path := tmp_path / f"a{suffix}", exif=tags.tobytes(), quality=95)
+    portrait(0).transpose(Image.Transpose.ROTATE_90).save(
+        path := tmp_path / f"a{suffix}", exif=tags.tobytes(), quality=95
+    )
     assert abs(read(path) - np.asarray(portrait(0))).mean() < 4
 
 
