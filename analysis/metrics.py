@@ -1,4 +1,4 @@
-"""AUC, AP, EER and accuracy, with intervals from resampling source videos."""
+"""AUC, AP, EER, accuracy and true-positive rates at few false alarms, with intervals from resampling source videos."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -14,14 +14,23 @@ from torchmetrics.functional.classification import (
     binary_roc,
 )
 
-NAMES = ("auc", "ap", "eer", "accuracy")
+_FALSE_ALARMS = {"tpr_at_1pct": 0.01, "tpr_at_5pct": 0.05}
+NAMES = ("auc", "ap", "eer", "accuracy", *_FALSE_ALARMS)
 _RESAMPLES = 2000
 _BINS = 1024  # an interval is computed on this many score levels, so that a million frames take a second
+_CELLS = 2**18  # resamples are handled in blocks of about this many numbers
 
 
-def _equal_error(false_alarms: np.ndarray, hits: np.ndarray) -> float:
-    """Where a ROC curve that starts at (0, 0) has as many false alarms as misses."""
-    return float(np.interp(1, false_alarms + hits, false_alarms))
+def _on_curves(false_alarms: np.ndarray, hits: np.ndarray) -> dict[str, np.ndarray]:
+    """What is read off (curves, points) ROC curves, each from (0, 0) to (1, 1).
+
+    A true-positive rate is that of the best threshold that stays within the false alarms, with no interpolation.
+    """
+    both = false_alarms + hits
+    around = (both >= 1).argmax(axis=1)[:, None] + [-1, 0]  # the points on either side of equal errors
+    (x0, x1), (sum0, sum1) = (np.take_along_axis(curve, around, axis=1).T for curve in (false_alarms, both))
+    rates = {name: (hits * (false_alarms <= most + 1e-8)).max(axis=1) for name, most in _FALSE_ALARMS.items()}
+    return {"eer": x0 + (x1 - x0) * (1 - sum0) / (sum1 - sum0)} | rates
 
 
 def measure(scores: np.ndarray, labels: np.ndarray, threshold: float) -> dict[str, float | None]:
@@ -36,14 +45,22 @@ def measure(scores: np.ndarray, labels: np.ndarray, threshold: float) -> dict[st
         ranks = torch.from_numpy(np.unique(scores, return_inverse=True)[1] / len(scores))
         results["auc"] = binary_auroc(ranks, target).item()
         results["ap"] = binary_average_precision(ranks, target).item()
-        results["eer"] = _equal_error(*(curve.numpy() for curve in binary_roc(ranks, target)[:2]))
+        curves = (curve.double().numpy()[None] for curve in binary_roc(ranks, target)[:2])
+        results |= {name: value.item() for name, value in _on_curves(*curves).items()}
     return results
+
+
+def _resampled_blocks(groups: int, block: int) -> Iterator[np.ndarray]:
+    rng = np.random.default_rng(0)
+    for start in range(0, _RESAMPLES, block):
+        drawn = rng.integers(groups, size=(min(block, _RESAMPLES - start), groups))
+        drawn += groups * np.arange(len(drawn))[:, None]
+        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
 
 
 def resampled_counts(groups: int) -> Iterator[np.ndarray]:
     """How often each group is drawn in each resample. They are the same on every call."""
-    rng = np.random.default_rng(0)
-    return (np.bincount(rng.integers(groups, size=groups), minlength=groups) for _ in range(_RESAMPLES))
+    return (counts for block in _resampled_blocks(groups, max(_CELLS // groups, 1)) for counts in block)
 
 
 def interval(samples: np.ndarray) -> list[float] | list[None]:
@@ -66,18 +83,18 @@ def bootstrap(
     count, width = int(group.max()) + 1, len(edges) + 1
     table = coo_array((np.ones(len(scores)), (labels * width + level, group)), (2 * width, count)).tocsr()
 
-    samples = []
-    for drawn in resampled_counts(count):
-        reals, fakes = (table @ drawn).reshape(2, width)
-        false_alarms, hits = (np.concatenate([[0], counts.cumsum()]) for counts in (reals, fakes))
-        right = hits[called_fake] + false_alarms[-1] - false_alarms[called_fake]
-        ranking = [np.nan] * 3
-        if false_alarms[-1] and hits[-1]:
-            x, y = false_alarms / false_alarms[-1], hits / hits[-1]
-            precision = hits[1:] / np.maximum(hits + false_alarms, 1)[1:]
-            ranking = [np.trapezoid(y, x), precision @ np.diff(y), _equal_error(x, y)]
-        samples.append([*ranking, right / (hits[-1] + false_alarms[-1])])
-    return dict(zip(NAMES, np.transpose(samples), strict=True))
+    blocks = []
+    for drawn in _resampled_blocks(count, max(_CELLS // max(count, width), 1)):
+        counts = (table @ drawn.T).T.reshape(-1, 2, width).cumsum(axis=2)
+        false_alarms, hits = np.pad(counts, ((0, 0), (0, 0), (1, 0))).swapaxes(0, 1)  # each (resamples, width + 1)
+        reals, fakes = false_alarms[:, -1], hits[:, -1]
+        with np.errstate(invalid="ignore", divide="ignore"):  # a resample may hold one class
+            x, y = false_alarms / reals[:, None], hits / fakes[:, None]
+            precision = (hits / np.maximum(hits + false_alarms, 1))[:, 1:]
+            ranking = {"auc": np.trapezoid(y, x), "ap": (precision * np.diff(y)).sum(axis=1)} | _on_curves(x, y)
+        accuracy = (hits[:, called_fake] + reals - false_alarms[:, called_fake]) / (reals + fakes)
+        blocks.append({k: np.where(reals * fakes, v, np.nan) for k, v in ranking.items()} | {"accuracy": accuracy})
+    return {name: np.concatenate([block[name] for block in blocks]) for name in NAMES}
 
 
 def measure_with_intervals(

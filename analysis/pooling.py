@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_expit, logsumexp
 
 WINDOW_S = 2.0  # the shortest forgery that counts in full
 _FEW_TRACKS = 4
@@ -73,9 +74,20 @@ def video_logit(timelines: list[Timeline]) -> float:
     return max(track_logits(deciding(timelines)))
 
 
-def frame_logits(timelines: list[Timeline]) -> tuple[np.ndarray, np.ndarray]:
+def mean_probability_logit(timelines: list[Timeline]) -> float:
+    """The logit of the mean probability of all scored frames, as most papers pool. Sure frames do not round to 1."""
+    logits = np.concatenate([timeline.logits for timeline in timelines])
+    return float(logsumexp(log_expit(logits)) - logsumexp(log_expit(-logits)))
+
+
+def pooled_logit(timelines: list[Timeline], protocol: str) -> float:
+    """A video's fake logit under the protocol `tellframe` or `frames32`."""
+    return mean_probability_logit(timelines) if protocol == "frames32" else video_logit(timelines)
+
+
+def frame_logits(timelines: list[Timeline], protocol: str = "tellframe") -> tuple[np.ndarray, np.ndarray]:
     """The times of a video's scored frames, and the logit of the most suspicious face in each."""
-    timelines = deciding(timelines)
+    timelines = timelines if protocol == "frames32" else deciding(timelines)
     times_s, place = np.unique(np.concatenate([t.times_s for t in timelines]), return_inverse=True)
     logits = np.full(len(times_s), -np.inf)
     np.maximum.at(logits, place, np.concatenate([t.logits for t in timelines]))

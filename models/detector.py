@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Mapping
 from dataclasses import asdict
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, Self, override
 
@@ -262,7 +263,7 @@ class Detector(LightningModule):
     def on_test_epoch_end(self) -> None:
         if not is_rehearsal(self.trainer):
             self.test_metrics = self.metric_callbacks.summary("test")
-            self.log_dict({name: float(value) for name, value in self.test_metrics.items() if value is not None})
+            self.log_dict({name: float(value) for name, value in self.test_metrics.items() if isinstance(value, Real)})
 
     def predict_step(self, video: int) -> Prediction:  # type: ignore[override]
         """The row of predictions.csv for one video of the test split."""
@@ -272,7 +273,7 @@ class Detector(LightningModule):
         source = data.sources["test"][video]
         with torch.autocast(self.device.type, enabled=False):
             timelines = score_crops(self.scorer, data.recipe, source.stored.entry, source.spans)
-        return prediction(source, timelines, calibration, data.recipe.frames_covered(data.length))
+        return prediction(source, timelines, calibration, data.recipe.frames_covered(data.length), data.protocol)
 
     @override
     def configure_optimizers(self) -> Any:

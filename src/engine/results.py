@@ -6,6 +6,8 @@ from typing import Any
 
 from lightning import Trainer
 
+from tellframe.analysis.breakdown import parts_of
+from tellframe.analysis.report.wording import printable
 from tellframe.analysis.tables import write_csv
 from tellframe.datamodules.base import VideoDataModule
 from tellframe.engine.callbacks.metrics import DetectionMetrics
@@ -13,14 +15,15 @@ from tellframe.engine.run_folder import RunFolder
 from tellframe.inference.predictions import Prediction, prediction
 from tellframe.models.detector import Detector
 
+_MOST_PARTS = 12
+
 
 def _predictions(metrics: DetectionMetrics, split: str) -> Iterator[Prediction]:
     assert metrics.calibration
     data, timelines = metrics.data, metrics.timelines.get(split, {})
+    needed = data.recipe.frames_covered(data.length)
     for number, source in enumerate(data.sources[split]):
-        row = prediction(
-            source, timelines.get(number, []), metrics.calibration, data.recipe.frames_covered(data.length)
-        )
+        row = prediction(source, timelines.get(number, []), metrics.calibration, needed, data.protocol)
         if source.spans and number not in timelines:
             row = row._replace(status="skipped", reason=f"trainer.limit_{split}_batches ended the pass first")
         yield row
@@ -53,19 +56,34 @@ def finish(trainer: Trainer, run: RunFolder, results: dict[str, Any]) -> None:
         show(results, run.path)
 
 
+def _headline(of: dict[str, Any]) -> str:
+    auc = "undefined" if of["video_auc"] is None else f"{of['video_auc']:.3f}"
+    if of["video_auc_low"] is not None:
+        auc += f" (95% interval {of['video_auc_low']:.3f} to {of['video_auc_high']:.3f})"
+    return f"video AUC {auc} on {of['real_videos']} real and {of['fake_videos']} fake videos"
+
+
+def _show_parts(results: dict[str, Any], split: str) -> None:
+    """Each data set of several, or else each method of several."""
+    parts = parts_of(results, split)
+    shown = [name for name in parts if "frames" in parts[name]] or [n for n in parts if n.startswith("method/")]
+    for name in shown[:_MOST_PARTS] if shown[1:] else ():
+        print(f"  {printable(name.partition('/')[2])}: {_headline(parts[name])}")
+    if shown[_MOST_PARTS:]:
+        print(f"  and {len(shown) - _MOST_PARTS} more in metrics.json")
+
+
 def show(results: dict[str, Any], folder: Path) -> None:
     """Print the headline of each split, and where the rest is."""
     for split in ("val", "test"):
         if f"{split}/videos" not in results:
             continue
         of = {name.removeprefix(f"{split}/"): value for name, value in results.items()}
-        auc = "undefined" if of["video_auc"] is None else f"{of['video_auc']:.3f}"
-        if of["video_auc_low"] is not None:
-            auc += f" (95% interval {of['video_auc_low']:.3f} to {of['video_auc_high']:.3f})"
-        line = f"{split}: video AUC {auc} on {of['real_videos']} real and {of['fake_videos']} fake videos"
-        line += f", {of['unscored_videos']} unscored"
+        line = f"{split}: {_headline(of)}, {of['unscored_videos']} unscored"
         line += f" ({of['missing_videos']} not downloaded)" if of["missing_videos"] else ""
-        print(line + ("; this copy of the data set is partial" if of["partial"] else ""))
+        line += "; this copy of the data set is partial" if of["partial"] else ""
+        print(f"{line}; protocol {of.get('protocol', 'tellframe')}")
+        _show_parts(results, split)
         if of.get("temporal_overlap") is not None:
             print(
                 f"{split}: true overlap of forged frames {of['temporal_overlap']:.3f}; the paper's IoU "

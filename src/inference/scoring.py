@@ -60,6 +60,4 @@ def score_spans(
 
 def why_unscored(entry: StoreEntry, frame_count: int) -> tuple[str, str]:
     """The status and reason of a video with no scored track. `frame_count` is the frames that a decision needs."""
-    if entry.status != "ok":
-        return entry.status, entry.reason
-    return "too_brief", f"no face stays in view for the {frame_count} frames in a row that this detector needs"
+    return entry.why_unscored(frame_count)

@@ -6,7 +6,7 @@ from scipy.optimize import brentq
 from sklearn import metrics as reference
 
 from tellframe.analysis.calibration import Calibration, best_threshold
-from tellframe.analysis.metrics import bootstrap, measure, measure_with_intervals
+from tellframe.analysis.metrics import bootstrap, measure, measure_with_intervals, resampled_counts
 
 
 def scores(seed, count=60, centre=0.0, digits=3):
@@ -26,6 +26,8 @@ def test_metrics_agree_with_scikit_learn_with_ties_and_huge_logits(seed, count, 
         "eer": brentq(lambda rate: 1 - rate - np.interp(rate, x + 1e-9 * y, y), -1e-6, 1 + 1e-6),
         "accuracy": reference.accuracy_score(labels, logits > centre + 0.5),
     }
+    x, y, _ = reference.roc_curve(labels, logits, drop_intermediate=False)
+    wanted |= {f"tpr_at_{most}pct": y[x <= most / 100].max() for most in (1, 5)}
     assert measure(logits, labels, centre + 0.5) == pytest.approx(wanted, abs=1e-5)
 
 
@@ -34,6 +36,15 @@ def test_resampling_identical_groups_gives_back_the_point_values():
     samples = bootstrap(np.tile(logits, 3), np.tile(labels, 3), np.arange(3).repeat(60), 0.5)
     for name, value in measure(logits, labels, 0.5).items():
         assert samples[name] == pytest.approx(value, abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_resample_is_measured_as_its_videos_would_be(seed):
+    (logits, labels), groups = scores(seed, digits=1), np.arange(60) // 2
+    samples = bootstrap(logits, labels, groups, 0.5)
+    for place, counts in zip(range(5), resampled_counts(30), strict=False):
+        wanted = measure(logits.repeat(counts[groups]), labels.repeat(counts[groups]), 0.5)
+        assert {name: values[place] for name, values in samples.items()} == pytest.approx(wanted, abs=1e-5)
 
 
 def test_many_frames_of_one_source_do_not_narrow_the_interval():

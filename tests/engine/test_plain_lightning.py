@@ -52,6 +52,7 @@ def test_test_and_predict_give_what_the_command_line_gives(fitted, mini, tmp_pat
     trainer, detector = fitted
     path = trainer.checkpoint_callback.best_model_path
     expected = evaluate_quickly(path, tmp_path, "data=celebdf", f"data.root={mini}")
+    assert expected.pop("test/protocol") == "tellframe"  # Lightning returns only numbers
     expected = {name: float(value) for name, value in expected.items() if "/" in name and value is not None}
     rows = read_predictions(tmp_path)
     for runner, module, options in (

@@ -57,6 +57,7 @@ def test_wandb_holds_what_the_folder_holds(logged):
     assert rows == {video: float(row["p_fake"]) for video, row in read_predictions(folder).items()}
     x, y = np.transpose([list(point.values()) for point in read_table(run, "test/roc_table")])
     assert np.trapezoid(y, x) == pytest.approx(results["test/video_auc"], abs=1e-6)
+    assert read_table(run, "test/breakdown")[0]["video_tpr_at_5pct"] == results["test/video_tpr_at_5pct"]
     shares = read_table(run, "test/scores_table")
     for label in ("real", "fake"):
         assert sum(point["share of videos"] for point in shares if point["label"] == label) == pytest.approx(1)

@@ -52,6 +52,8 @@ class TemporalMetrics(Callback):
     def summary(self, split: str, intervals: bool = True) -> dict[str, Any]:
         """The localisation metrics of the split's latest pass."""
         sources, calibration = self.detection.data.sources[split], self.detection.calibration
+        if self.detection.data.protocol == "frames32":  # a few frames cannot say where a forgery starts
+            return {}
         if not any(source.video.segments and source.stored.entry.frames for source in sources):
             return {}
         assert calibration

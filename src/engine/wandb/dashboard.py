@@ -30,7 +30,8 @@ def workspace(entity: str, project: str, name: str) -> Any:
             )
             for key, (x, y, stroke, title) in CHARTS.items()
         ]
-        return [*bars, *charts, panels.WeavePanelSummaryTable(table_name=f"{split}/predictions")]
+        tables = [panels.WeavePanelSummaryTable(table_name=f"{split}/{name}") for name in ("breakdown", "predictions")]
+        return [*bars, *charts, *tables]
 
     sections = [
         ws.Section(name="Training", panels=curves("Training"), is_open=True),

@@ -8,6 +8,8 @@ import torch
 import wandb
 from torchmetrics.functional.classification import binary_roc
 
+from tellframe.analysis.breakdown import parts_of
+from tellframe.analysis.metrics import NAMES
 from tellframe.analysis.tables import read_csv
 from tellframe.datamodules.clips.reading import SplitVideo
 from tellframe.datamodules.faces.crops import part_file, read_crops
@@ -18,6 +20,7 @@ CHARTS = {  # key: x, y, what tells the lines apart, title
     "scores": ("p_fake", "share of videos", "label", "Scores of real and fake videos"),
 }
 _COLUMNS = ("video", "label", "p_fake", "status", "reason", "method")
+_BY_PART = ("real_videos", "fake_videos", *(f"video_{name}" for name in NAMES), "video_auc_low", "video_auc_high")
 _CURVE_POINTS = 1000
 _WORST = 16  # videos of each split whose faces are uploaded, if the user asks for any
 
@@ -41,6 +44,12 @@ def _chart(key: str, split: str, points: list[list[Any]]) -> dict[str, Any]:
     x, y, stroke, title = CHARTS[key]
     table = wandb.Table(columns=[name for name in (x, y, stroke) if name], data=points)
     return {f"{split}/{key}": wandb.plot.line(table, x, y, stroke, f"{title} ({split})")}
+
+
+def _breakdown(metrics: dict[str, Any], split: str) -> wandb.Table:
+    """A row for the whole split, and for each of its methods, columns' values and data sets."""
+    parts = {"all": {name: metrics.get(f"{split}/{name}") for name in _BY_PART}} | parts_of(metrics, split)
+    return wandb.Table(columns=["part", *_BY_PART], data=[[k, *map(v.get, _BY_PART)] for k, v in parts.items()])
 
 
 def _worst(rows: list[dict[str, Any]], sources: Sequence[SplitVideo], uploads: Collection[str]) -> wandb.Table:
@@ -71,6 +80,7 @@ def report(opened: Any, run: RunFolder, sources: Mapping[str, Sequence[SplitVide
         ]
         cells = [[row.get(name) for name in _COLUMNS] for row in rows]
         logged: dict[str, Any] = {f"{split}/predictions": wandb.Table(columns=list(_COLUMNS), data=cells)}
+        logged[f"{split}/breakdown"] = _breakdown(run.read_metrics() or {}, split)
         if scored := [row for row in rows if row["p_fake"] is not None]:
             labels, p_fake, logits = (np.array([row[name] for row in scored]) for name in ("label", "p_fake", "logit"))
             logged |= _chart("scores", split, _distribution(labels, p_fake))
