@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import pickle
+import textwrap
 import zipfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -17,7 +18,7 @@ from tellframe.datamodules.clips.recipe import Recipe
 from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.datamodules.hardware import device_of
 from tellframe.files import replacing
-from tellframe.inference import shipped
+from tellframe.inference import hub, shipped
 from tellframe.models.network import Network
 from tellframe.plugins import GROUP, registered_class
 
@@ -110,18 +111,30 @@ def _build(node: Any) -> Any:
 
 
 def checkpoint_file(name: Path | str) -> Path:
-    """The file that a user means by a path, or by "shipped"."""
-    return shipped.FILE if str(name) == shipped.NAME else Path(name).expanduser()
+    """The file that a user means by a file, a run's folder, a folder in the hub's layout, hf://OWNER/NAME or "shipped".
+
+    That of the hub's layout is its config, which holds the hash of its weights.
+    """
+    if str(name) == shipped.NAME:
+        return shipped.FILE
+    path = hub.downloaded(str(name)) or Path(name).expanduser()
+    if path.name == hub.WEIGHTS:
+        path = path.parent
+    return next((file for file in (path / hub.CONFIG, path / "checkpoints" / "best.ckpt") if file.is_file()), path)
+
+
+def _read_file(path: Path) -> Any:
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True) if is_whole(path) else None
+    except pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError:
+        return None
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
     """A detector's checkpoint as it was saved, on the CPU."""
     if not path.is_file():
         raise TellframeError(f"No checkpoint file at {path}. {HOW_TO_TRAIN}")
-    try:
-        saved = torch.load(path, map_location="cpu", weights_only=True) if is_whole(path) else None
-    except pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError:
-        saved = None
+    saved = hub.read_folder(path.parent) if path.name == hub.CONFIG else _read_file(path)
     if not isinstance(saved, dict) or "tellframe" not in saved:
         raise TellframeError(f"{path} is damaged, or is not a tellframe detector's checkpoint. {HOW_TO_TRAIN}")
     if saved["tellframe"]["format"] > CHECKPOINT_FORMAT:
@@ -131,8 +144,16 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     return saved
 
 
+def without_start(blueprint: Any) -> Any:
+    """A network's config with nothing that loads first weights: no download, and no path on its maker's machine."""
+    if not isinstance(blueprint, dict):
+        return blueprint
+    return {name: _ONLY_AT_THE_START.get(name, without_start(value)) for name, value in blueprint.items()}
+
+
 def saved_network(path: Path, saved: dict[str, Any], network: Network | None = None) -> Network:
     """The network of the checkpoint that was read from `path`, or the given one with that checkpoint's weights."""
+    problem = "cannot be built here" if network is None else f"does not fit this {type(network).__name__}"
     try:
         if network is None:
             if (blueprint := saved["tellframe"]["model"]) is None:
@@ -140,12 +161,15 @@ def saved_network(path: Path, saved: dict[str, Any], network: Network | None = N
             network = built_from(_build(blueprint), blueprint)
         network.load_state_dict({name.removeprefix("network."): value for name, value in saved["state_dict"].items()})
     except (ImportError, AttributeError, TypeError, ValueError, RuntimeError) as error:
-        raise TellframeError(f"The network in {path} cannot be built here: {error}") from None
+        raise TellframeError(f"The network in {path} {problem}: {textwrap.shorten(str(error), 400)}") from None
     return network
 
 
 def load_checkpoint(path: Path | str = shipped.NAME, device: str = "cpu") -> Checkpoint:
-    """`device` is "cpu", "cuda", or "auto" for the GPU if there is one."""
+    """`path` is a checkpoint, a run's folder, a folder in the hub's layout, "hf://OWNER/NAME" or "shipped".
+
+    `device` is "cpu", "cuda", or "auto" for the GPU if there is one.
+    """
     check_choice("device", device, dict.fromkeys(["auto", "cpu", device_of()]))
     path = checkpoint_file(path)
     saved = read_checkpoint(path)
@@ -156,8 +180,11 @@ def load_checkpoint(path: Path | str = shipped.NAME, device: str = "cpu") -> Che
         raise TellframeError(
             f"{path} was saved without training, so it names no preprocessing. Call trainer.fit first."
         )
-    calibration, trained_on = Calibration(**card["calibration"]), TrainedOn(**card["trained_on"])
-    recipe = Recipe.from_dict(card["recipe"])
+    try:
+        calibration, trained_on = Calibration(**card["calibration"]), TrainedOn(**card["trained_on"])
+        recipe = Recipe.from_dict(card["recipe"])
+    except (TypeError, KeyError) as error:  # the hub's config is text, which people edit
+        raise TellframeError(f"The settings in {path} are not as tellframe wrote them: {error}.") from None
     network = saved_network(path, saved).eval().to(device_of(device))
     return Checkpoint(path, network, recipe, card["clip_length"], calibration, trained_on, card["model"])
 
