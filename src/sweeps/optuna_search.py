@@ -114,6 +114,7 @@ class Search:
     def run(self) -> int:
         """Train trials until none is left for this worker. Returns how many of them failed."""
         from tellframe.engine.cluster import launched_ranks
+        from tellframe.engine.fine_tuning import option_names, start_from
         from tellframe.engine.training import train
 
         if launched_ranks() or self.nodes > 1:  # each process would ask for a trial of its own
@@ -123,6 +124,7 @@ class Search:
             log.info(f"Trial {number + 1} of {self.trials}: {' '.join(values)}")
             config = compose("train", [*self.sweep.settings, *values, "run_dir=null", f"runs_dir={self.folder}"])
             try:
+                start_from(config, option_names([*self.sweep.settings, *values]))
                 results = train(config)
             except (TellframeError, RuntimeError) as error:  # torch's lack of memory is a RuntimeError
                 log.error(f"Trial {number + 1} failed: {error}")
