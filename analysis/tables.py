@@ -9,6 +9,7 @@ _LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
     sign: f"\\text{name}{{}}"
     for sign, name in zip("\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"), strict=True)
 }
+_LATEX["\N{PLUS-MINUS SIGN}"] = r"$\pm$"
 
 
 def _as_text(cell: object) -> object:
@@ -45,7 +46,7 @@ def markdown(rows: Sequence[Sequence[str]]) -> str:
 
 
 def latex(rows: Sequence[Sequence[str]], caption: str) -> str:
-    """A table that needs the booktabs and graphicx packages."""
+    """A table that needs the graphicx package, and looks best with booktabs. It shrinks if the line is too narrow."""
 
     def text(cell: str) -> str:
         return " ".join(cell.split()).translate(str.maketrans(_LATEX))
@@ -54,8 +55,10 @@ def latex(rows: Sequence[Sequence[str]], caption: str) -> str:
     header, *body = ("{}" + " & ".join(map(text, row)) + r" \\" for row in rows)
     lines = [
         r"\begin{table}",
+        r"\centering",
+        "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom")),
         rf"\caption{{{text(caption)}}}",
-        r"\resizebox{\linewidth}{!}{%",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{'c' * (len(rows[0]) - 1)}}}",
         *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
         r"\end{tabular}}",

@@ -43,6 +43,7 @@ class Table:
     curves: str = ""  # what the columns count, if each row is also drawn as a curve
     scale: float = 100
     digits: int = 1
+    spread: bool = False  # whether a cell shows its runs' standard deviation, in place of an interval
 
     def only(self, names: Collection[str]) -> Table:
         """Cut down to the rows in `names` if there are any, and likewise the columns."""

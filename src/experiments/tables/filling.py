@@ -58,7 +58,7 @@ def _fill(cell: Cell, jobs: Jobs, origins: Sequence[int | Path]) -> Result:
     return Result("ok", "", runs, metrics)
 
 
-def _row_average(parts: list[Result]) -> Result:
+def row_average(parts: list[Result]) -> Result:
     """Only of a whole row: the mean of some columns cannot be set beside the published mean of all."""
     if missing := [part for part in parts if part.status != "ok"]:
         return Result(missing[0].status, missing[0].reason)
@@ -75,5 +75,5 @@ def fill_table(table: Table, jobs: Jobs, origins: Sequence[int | Path]) -> dict[
         except (NotRun, Failed) as why:
             results[place] = Result("not run" if isinstance(why, NotRun) else "failed", str(why))
     for row in table.rows if table.average else ():
-        results[row, AVERAGE] = _row_average([results[place] for place in table.cells if place[0] == row])
+        results[row, AVERAGE] = row_average([results[place] for place in table.cells if place[0] == row])
     return results

@@ -20,6 +20,7 @@ from tellframe.datamodules.errors import DatasetError, TellframeError
 from tellframe.datamodules.faces.store import sha256
 from tellframe.datamodules.sets.celebdf import PLUS_PLUS
 from tellframe.engine.configuration import build, compose, plain
+from tellframe.engine.fine_tuning import option_names, start_from
 from tellframe.engine.idle_options import only_in_training
 from tellframe.engine.known_options import leaves
 from tellframe.engine.ranks import PRELOADED
@@ -74,9 +75,10 @@ def _work(command: str, overrides: Sequence[str]) -> None:
     with as_command():
         config = compose(command, overrides)
         if command == "train":
+            start_from(config, option_names(overrides))
             train(config)
         else:
-            evaluate(config, set(map(_key, overrides)))
+            evaluate(config, option_names(overrides))
 
 
 class Jobs:

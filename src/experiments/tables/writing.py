@@ -8,6 +8,7 @@ from tellframe.analysis.tables import latex, markdown, markdown_text, read_csv, 
 from tellframe.experiments.tables.definitions import AVERAGE, Table
 from tellframe.experiments.tables.filling import Result
 from tellframe.keeping import save_results
+from tellframe.sweeps.seeds import mean_and_spread
 
 TABLE_FORMAT = 1
 _FIELDS = ("row", "column", "status", "mean", "low", "high", "runs", "videos", "unscored_videos", "partial")
@@ -15,10 +16,17 @@ _FIELDS = ("row", "column", "status", "mean", "low", "high", "runs", "videos", "
 Results = dict[tuple[str, str], Result]
 
 
+def _spread(table: Table, result: Result) -> float | None:
+    return mean_and_spread(run.value * table.scale for run in result.runs)[1]
+
+
 def _text(table: Table, result: Result | None) -> str:
     if result is None or result.status != "ok":
         return result.status if result else ""
     value, low, high = (None if number is None else f"{number:.{table.digits}f}" for number in result.estimate(table))
+    if table.spread:
+        spread = _spread(table, result)
+        return str(value) if spread is None else f"{value} \N{PLUS-MINUS SIGN} {spread:.{table.digits}f}"
     return f"{value} ({low} to {high})" if low else str(value)
 
 
@@ -28,6 +36,11 @@ def _grid(table: Table, results: Results) -> list[list[str]]:
         ours = [_text(table, results.get((row, column))) for row in table.rows]
         theirs = [str(table.published.get((row, column), "")) for row in table.rows]
         rows += [[f"{column}, ours", *ours], ["Published", *theirs]] if any(theirs) else [[column, *ours]]
+    runs = [
+        max(len(found.runs) for (at, _), found in results.items() if at == row) for row in table.rows if table.spread
+    ]
+    if max(runs, default=0) > 1:
+        rows.insert(1, ["Runs", *map(str, runs)])
     return [list(row) for row in zip(*rows, strict=True)]
 
 
@@ -39,11 +52,15 @@ def _notes(table: Table, results: Results, origin: str) -> Iterator[str]:
     def facts(name: str) -> list:
         return [fact for result in results.values() for fact in result.facts(name)]
 
-    if any(result.metrics for result in results.values()):
+    if origin and any(result.metrics for result in results.values()):
         yield origin
-    if any(result.status == "ok" and result.estimate(table).low is not None for result in results.values()):
-        several = max(len(result.runs) for result in results.values()) > 1
+    several = max(len(result.runs) for result in results.values()) > 1
+    if table.spread:
+        yield from ["Figures are the mean \N{PLUS-MINUS SIGN} the standard deviation over runs."] * several
+    elif any(result.status == "ok" and result.estimate(table).low is not None for result in results.values()):
         yield "In brackets, a 95% interval over " + ("runs and source videos." if several else "source videos.")
+    if protocols := sorted(set(facts("protocol"))):
+        yield f"Protocol: {' and '.join(protocols)}."
     if videos := facts("videos"):
         yield f"Each test scored {_span(videos)} videos."
     if any(unscored := facts("unscored_videos")):
@@ -66,7 +83,8 @@ def _csv_rows(table: Table, results: Results) -> Iterator[tuple[object, ...]]:
         published = table.published.get(place)
         ours = (*place, result.status, *numbers, len(result.runs), *counts, any(result.facts("partial")))
         folders = " ".join(folder.name for folder in result.metrics)
-        yield *ours, published, None if published is None else table.source, result.reason, folders, TABLE_FORMAT
+        theirs = published, None if published is None else table.source
+        yield *ours, *([_spread(table, result)] if table.spread else theirs), result.reason, folders, TABLE_FORMAT
 
 
 def _completes(new: Path, old: Path) -> bool:
@@ -92,7 +110,7 @@ def write_table(table: Table, results: Results, origin: str, folder: Path) -> tu
     def write(path: Path) -> None:
         path.with_suffix(".md").write_text(text, encoding="utf-8")
         path.with_suffix(".tex").write_text(latex(grid, " ".join([f"{table.title}.", *notes])), encoding="utf-8")
-        header = (*_FIELDS, "published", "published_in", "reason", "jobs", "format")
+        header = (*_FIELDS, *(["sd"] if table.spread else ["published", "published_in"]), "reason", "jobs", "format")
         write_csv(path.with_suffix(".csv"), header, _csv_rows(table, results))
         if table.curves and any(curves.values()):
             curve_grid(path, curves, table.curves, table.title.rpartition("(")[2].removesuffix(")"))
