@@ -138,7 +138,7 @@ class Examiner:
             self._write_page(job, whole=False)
 
     def _draw(self, job: Job) -> None:
-        os.nice(19)  # the next file's verdict comes first
+        os.nice(5)  # the next file's verdict comes first
         self._write_page(job, whole=True)
 
     def _write_page(self, job: Job, whole: bool) -> None:

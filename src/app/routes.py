@@ -12,7 +12,7 @@ from tellframe.analysis.report.single_file import as_single_file
 from tellframe.analysis.report.wording import printable
 from tellframe.app.history import Case
 from tellframe.app.queue import Queue
-from tellframe.web.server import MAX_POST_BYTES, Post, new_app
+from tellframe.web.server import MAX_POST_BYTES, DiskFull, Post, new_app
 
 API_FORMAT = 1
 MAX_NOTE_LETTERS = 10_000
@@ -44,7 +44,7 @@ def _check_upload(queue: Queue, limits: Limits) -> None:
     if queue.length() >= limits.max_queue:
         abort(429, f"The queue is full, at {limits.max_queue} files. Add this one again when some are done.")
     if size > shutil.disk_usage(queue.history.path).free:
-        abort(507, "The disk is too full for this file. Free some space, and add it again.")
+        raise DiskFull("the disk is full")
 
 
 def _count(name: str, default: int) -> int:
@@ -85,7 +85,7 @@ def make_app(queue: Queue, detector: dict[str, str], limits: Limits, token: str 
         try:
             case_id, queued = queue.add(printable(name), request.stream)
         except OSError as error:
-            abort(507, f"The file could not be stored: {error.strerror}. Free some space, and add it again.")
+            raise DiskFull(error.strerror) from None
         return described(case_id), 201 if queued else 200, {"Location": f"/api/cases/{case_id}"}
 
     @app.get("/api/cases")

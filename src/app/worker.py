@@ -8,8 +8,7 @@ import os
 import signal
 import threading
 import time
-import traceback
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
@@ -42,35 +41,36 @@ def _exit_with_server(events: Connection) -> None:
     os._exit(1)
 
 
+def _fork_for_each_job(do: Callable[[Job, Callable[[Event], None]], None], line: Connection) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leaves no zombies
+    while True:
+        job = line.recv()
+        with Connection(recv_handle(line)) as events:
+            if os.fork():
+                continue
+            try:
+                line.close()
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                events.send(("pid", os.getpid()))
+                threading.Thread(target=_exit_with_server, args=[events], daemon=True).start()
+                do(job, events.send)
+            finally:
+                os._exit(0)
+
+
 def _keep_loaded(checkpoint: str, line: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the server, which then ends us
-    with as_command(), suppress(EOFError, ConnectionError):
+    with as_command(), suppress(EOFError, ConnectionError):  # the server has gone
         from tellframe.app.examiner import Examiner
 
         try:
             examiner = Examiner(checkpoint)
         except (TellframeError, OSError) as error:
             line.send(TellframeError(str(error)))
-            return
-        line.send(examiner.about)
-        signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # leaves no zombies
-        while True:
-            job = line.recv()
-            with Connection(recv_handle(line)) as events:
-                if os.fork():
-                    continue
-                try:
-                    line.close()
-                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                    events.send(("pid", os.getpid()))
-                    threading.Thread(target=_exit_with_server, args=[events], daemon=True).start()
-                    examiner.do(job, events.send)
-                except ConnectionError:
-                    pass
-                except BaseException:
-                    traceback.print_exc()
-                finally:
-                    os._exit(0)
+        else:
+            line.send(examiner.about)
+            _fork_for_each_job(examiner.do, line)
+    os._exit(0)  # unloading torch takes seconds
 
 
 class Worker:

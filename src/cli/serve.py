@@ -48,8 +48,10 @@ def main() -> None:
     from tellframe.app.queue import Queue
     from tellframe.app.routes import Limits, make_app
     from tellframe.app.worker import Worker
+    from tellframe.explain.provenance import check_trust_list
     from tellframe.web import listening, server
 
+    check_trust_list()
     folder = (options.folder or platformdirs.user_data_path("tellframe") / "app").expanduser().absolute()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     limits = Limits(round(options.max_mb * 1e6), max(round(options.max_queue), 1))

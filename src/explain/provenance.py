@@ -1,5 +1,6 @@
 """What a file says of its own making: its Content Credentials (C2PA) and its tags. None of it enters a score."""
 
+import html
 import json
 import os
 import re
@@ -18,7 +19,6 @@ from tellframe.datamodules.video.reader import open_local
 
 TRUST_VARIABLE = "TELLFRAME_C2PA_TRUST"  # names a PEM file of the certificate authorities whose signers are trusted
 _OFFLINE = {"verify": {"remote_manifest_fetch": False, "ocsp_fetch": False}, "core": {"allowed_network_hosts": []}}
-_UNTRUSTED = "signingCredential.untrusted"
 _MOST_LETTERS, _MOST_ITEMS = 300, 20
 # IPTC's digital source types, which both credentials and XMP use.
 _GENERATED = {
@@ -52,6 +52,7 @@ _TAGS = {
     **dict.fromkeys(["location", "iso6709", "gpslatitude"], "Place"),
 }
 _SAYS_NOTHING = ("", "VideoHandler", "SoundHandler", "DataHandler")
+_TIME = re.compile(r"(\d{4})[-:](\d\d)[-:](\d\d)[T ](\d\d:\d\d:\d\d)[.\d]*(Z|\+00:00)?[-+:\d]*")
 _XMP_FIELD = re.compile(r'\w:(\w+)(?:="([^"]*)"|>([^<]+)<| rdf:resource="([^"]*)")')
 
 
@@ -60,6 +61,12 @@ def _short(value: object) -> str:
         value = re.sub(rb"^(ASCII|UNICODE)", b"", value).replace(b"\0", b"").decode(errors="replace")
     text = " ".join(str(value).replace("\0", " ").split())
     return text if len(text) <= _MOST_LETTERS else f"{text[:_MOST_LETTERS]}…"
+
+
+def _time(text: str) -> str:
+    """One spelling for EXIF's, XMP's and ISO's, so that a time is listed once. It is local unless it says UTC."""
+    found = _TIME.fullmatch(text)
+    return f"{found[1]}-{found[2]}-{found[3]} {found[4]}{' UTC' * bool(found[5])}" if found else text
 
 
 def _distinct[T](items: Iterator[T]) -> list[T]:
@@ -71,14 +78,24 @@ def _source(address: object) -> str:
     return _SOURCES.get(name.lower(), name)
 
 
-def c2pa_context() -> c2pa.Context:
-    """The library's settings, which allow no connection. Raises TellframeError for a trust list that is no use."""
+def _context() -> c2pa.Context:
     if not (file := os.environ.get(TRUST_VARIABLE)):
         return c2pa.Context.from_dict(_OFFLINE)
-    try:
-        return c2pa.Context.from_dict(_OFFLINE | {"trust": {"trust_anchors": Path(file).read_text()}})
-    except (OSError, ValueError, c2pa.C2paError) as error:
-        raise TellframeError(f"{TRUST_VARIABLE} must name a PEM file of certificates, not {file}: {error}") from None
+    if "BEGIN CERTIFICATE" not in (pem := Path(file).read_text()):
+        raise ValueError("it holds none")
+    anchors = [{"trust_kind": kind, "trust_anchors": pem} for kind in ("manifest", "tsa")]
+    return c2pa.Context.from_dict(_OFFLINE | {"trust": {"anchors": anchors}})
+
+
+def check_trust_list() -> None:
+    """Raises TellframeError if one is named and is no use. Once it is used, the library refuses to work in a fork."""
+    if file := os.environ.get(TRUST_VARIABLE):
+        try:
+            _context().close()
+        except (OSError, ValueError, c2pa.C2paError) as error:
+            raise TellframeError(
+                f"{TRUST_VARIABLE} must name a PEM file of certificates, not {file}: {error}"
+            ) from None
 
 
 def _actions(manifest: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -100,11 +117,11 @@ def _summary(store: dict[str, Any]) -> dict[str, Any]:
     earlier = [manifest for manifest in store["manifests"].values() if manifest is not active]
     actions = [action for manifest in (*earlier, active) for action in _actions(manifest)]
     sources = (_source(action.get("digitalSourceType", "")) for action in actions)
-    faults = (fault for fault in store.get("validation_status", []) if fault["code"] != _UNTRUSTED)
+    faults = (fault for fault in store.get("validation_status", []) if not fault["code"].endswith(".untrusted"))
     return {
         "state": store["validation_state"].lower(),
         "signer": _short(signature.get("issuer") or signature.get("common_name") or ""),
-        "signed": _short(signature.get("time") or ""),
+        "signed": _time(_short(signature.get("time") or "")),
         "made_with": _short(", ".join(maker["name"] for maker in makers) or active.get("claim_generator") or ""),
         "steps": _distinct(map(_step, actions)),
         "generated": _distinct(source for source in sources if source in _GENERATED.values()),
@@ -114,21 +131,23 @@ def _summary(store: dict[str, Any]) -> dict[str, Any]:
 
 def read_credentials(path: Path) -> dict[str, Any]:
     """Its `state` is trusted, valid or invalid, with what they claim; or absent, remote, unsupported or unreadable."""
-    with c2pa_context() as context, path.open("rb") as file:
-        try:
-            with c2pa.Reader(None, file, context=context) as reader:
-                return _summary(json.loads(reader.json()))
-        except c2pa.C2paError.ManifestNotFound:
-            return {"state": "absent"}
-        except c2pa.C2paError.NotSupported:
-            return {"state": "unsupported"}
-        except (c2pa.C2paError, LookupError, TypeError, AttributeError, ValueError) as error:
-            return {"state": "remote"} if "remote" in str(error).lower() else {"state": "unreadable"}
+    try:
+        with _context() as context, path.open("rb") as file, c2pa.Reader(None, file, context=context) as reader:
+            return _summary(json.loads(reader.json()))
+    except c2pa.C2paError.ManifestNotFound:
+        return {"state": "absent"}
+    except c2pa.C2paError.NotSupported:
+        return {"state": "unsupported"}
+    except (c2pa.C2paError, LookupError, TypeError, AttributeError, ValueError) as error:
+        return {"state": "remote" if "remote" in str(error).lower() else "unreadable"}
 
 
 def _xmp_fields(xmp: bytes | str) -> Iterator[tuple[str, object]]:
     text = xmp.decode(errors="replace") if isinstance(xmp, bytes) else xmp
-    return ((name, "".join(values)) for name, *values in _XMP_FIELD.findall(text))
+    # In XMP, `parameters` are those of an ordinary edit.
+    return (
+        (name, html.unescape("".join(values))) for name, *values in _XMP_FIELD.findall(text) if name != "parameters"
+    )
 
 
 def _all_tags(path: Path) -> Iterator[tuple[str, object]]:
@@ -154,10 +173,9 @@ def read_tags(path: Path) -> list[tuple[str, str]]:
     def known() -> Iterator[tuple[str, str]]:
         for name, value in _all_tags(path):
             if (label := _TAGS.get(name.rpartition(".")[2].lower())) and (text := _short(value)) not in _SAYS_NOTHING:
-                yield (
-                    label,
-                    {"Place": "recorded in the file, and not shown here", "Source": _source(text)}.get(label, text),
-                )
+                if label == "Place":
+                    text = "recorded in the file, and not shown here"
+                yield label, _source(text) if label == "Source" else _time(text)
 
     return _distinct(known())
 

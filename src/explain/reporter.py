@@ -16,7 +16,7 @@ from tellframe.analysis.stretches import EDGE_S
 from tellframe.datamodules.errors import TellframeError, VideoError
 from tellframe.datamodules.faces.store import sha256
 from tellframe.explain.evidence import correlations, moments
-from tellframe.explain.provenance import read_provenance
+from tellframe.explain.provenance import check_trust_list, read_provenance
 from tellframe.explain.report_videos import ALPHA, Progress, write_boxed_photo, write_boxes, write_comparison
 from tellframe.inference.checkpoint import Checkpoint
 from tellframe.inference.scored_video import ScoredVideo
@@ -107,6 +107,7 @@ class Reporter:
     """Adds pages to a report. The index is complete when the block ends, however it ends."""
 
     def __init__(self, path: Path, checkpoint: Checkpoint) -> None:
+        check_trust_list()
         try:
             self.folder = ReportFolder(path.expanduser())
         except OSError as error:

@@ -17,7 +17,7 @@ from waitress.utilities import Error
 from werkzeug.exceptions import HTTPException
 
 from tellframe.datamodules.errors import TellframeError
-from tellframe.web.server import MAX_POST_BYTES
+from tellframe.web.server import MAX_POST_BYTES, DiskFull
 
 _PIECE_BYTES = 2**18
 _LINGER_S = 30
@@ -25,9 +25,9 @@ _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # browsers refuse the fi
 
 
 class _Refusal(Error):
-    def __init__(self, code: int, message: str) -> None:
-        super().__init__(message)
-        self.code = code
+    def __init__(self, refusal: HTTPException) -> None:
+        super().__init__(str(refusal.description))
+        self.code = refusal.code or 400
 
     def to_response(self, ident: str | None = None) -> tuple[str, list[tuple[str, str]], Any]:
         headers = [("Content-Type", "text/plain; charset=utf-8"), ("X-Content-Type-Options", "nosniff")]
@@ -51,7 +51,7 @@ class _Request(HTTPRequestParser):
             if self.completed and not self.error:
                 self.get_body_stream().flush()
         except OSError as error:
-            self._refuse(507, f"The file could not be stored: {error.strerror}. Free some space, and add it again.")
+            self._refuse(DiskFull(error.strerror))
             return len(data)
         just_read = self.headers_finished and not had_headers and self.body_rcv is not None
         if just_read and (self.chunked or self.content_length > MAX_POST_BYTES):
@@ -68,12 +68,12 @@ class _Request(HTTPRequestParser):
             try:
                 self.app.preprocess_request()
             except HTTPException as refusal:
-                self._refuse(refusal.code or 400, str(refusal.description))
+                self._refuse(refusal)
 
-    def _refuse(self, code: int, message: str) -> None:
+    def _refuse(self, refusal: HTTPException) -> None:
         with suppress(OSError):
             self.close()
-        self.error, self.completed, self.body_rcv = _Refusal(code, message), True, None
+        self.error, self.completed, self.body_rcv = _Refusal(refusal), True, None
 
 
 def _drain(connection: socket.socket) -> None:

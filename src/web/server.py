@@ -29,6 +29,15 @@ _HEADERS = {
 log = logging.getLogger(__name__)
 
 
+class DiskFull(HTTPException):
+    """An upload for which there is no room."""
+
+    code = 507
+
+    def __init__(self, cause: str | None) -> None:
+        super().__init__(f"The file could not be stored: {cause}. Free some space on the disk, and add it again.")
+
+
 class Post(BaseModel):
     """A request's JSON body. Subclasses name its fields, and no others are taken."""
 

@@ -10,7 +10,7 @@ from tellframe.datamodules.index import Photo
 from tellframe.datamodules.sets.drawn.filming import film
 from tellframe.datamodules.sets.folder import Folder
 from tellframe.datamodules.sets.open_faces import OpenFaces
-from tellframe.datamodules.video.photo import PhotoReader
+from tellframe.datamodules.video.photo import PhotoReader, is_photo
 from tests.running import train_quickly
 
 
@@ -31,6 +31,12 @@ def test_a_photograph_is_turned_upright(tmp_path, suffix):
         path := tmp_path / f"a{suffix}", exif=tags.tobytes(), quality=95
     )
     assert abs(read(path) - np.asarray(portrait(0))).mean() < 4
+    assert is_photo(path.rename(tmp_path / "download"))
+
+
+def test_of_an_animation_the_first_frame_is_read_and_that_is_said(tmp_path):
+    portrait(0).save(path := tmp_path / "a.webp", append_images=[portrait(1)], save_all=True)
+    assert len(list(reader := PhotoReader(Photo(path)))) == 1 and "animated" in reader.damage
 
 
 def test_sixteen_bit_grey_keeps_its_shades(tmp_path):
