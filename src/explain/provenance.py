@@ -33,6 +33,7 @@ _SOURCES = _GENERATED | {
     "algorithmicmedia": "made by an algorithm",
     "algorithmicallyenhanced": "enhanced by an algorithm",
 }
+_SETTINGS, _AI_LABEL = "Generator's settings", "Label for AI-generated content"
 # By the last part of a tag's name in EXIF, XMP, PNG or a video's container, in lower case.
 _TAGS = {
     **dict.fromkeys(["make", "manufacturer"], "Camera maker"),
@@ -47,8 +48,8 @@ _TAGS = {
     "copyright": "Copyright",
     **dict.fromkeys(["title", "comment", "usercomment", "description", "imagedescription"], "Description"),
     "digitalsourcetype": "Source",
-    **dict.fromkeys(["parameters", "prompt", "workflow"], "Generator's settings"),
-    "aigc": "Label for AI-generated content",
+    **dict.fromkeys(["parameters", "prompt", "workflow"], _SETTINGS),
+    "aigc": _AI_LABEL,
     **dict.fromkeys(["location", "iso6709", "gpslatitude"], "Place"),
 }
 _SAYS_NOTHING = ("", "VideoHandler", "SoundHandler", "DataHandler")
@@ -181,5 +182,7 @@ def read_tags(path: Path) -> list[tuple[str, str]]:
 
 
 def read_provenance(path: Path) -> dict[str, Any]:
-    """The `credentials` and `tags` of a file that could be decoded."""
-    return {"credentials": read_credentials(path), "tags": read_tags(path)}
+    """The `credentials` and `tags` of a file that could be decoded, and whether either `says_generated`."""
+    credentials, tags = read_credentials(path), read_tags(path)
+    tagged = any(label in (_SETTINGS, _AI_LABEL) or text in _GENERATED.values() for label, text in tags)
+    return {"credentials": credentials, "tags": tags, "says_generated": tagged or bool(credentials.get("generated"))}

@@ -81,6 +81,7 @@ def test_credentials_are_verified_and_a_change_to_the_file_is_found(sign, name, 
     assert read_credentials(plain) == {"state": "absent"}
     found = read_provenance(file := sign(plain))
     assert (found["credentials"]["state"], found["credentials"]["signer"]) == ("valid", "Newsroom")
+    assert found["says_generated"] and not read_provenance(plain)["says_generated"]
     html = render("provenance.html", record={"provenance": found}).decode()
     assert "created with &lt;b&gt;Dreamer: made by generative AI" in html and "signer unconfirmed" in html
 
