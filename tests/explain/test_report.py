@@ -90,7 +90,8 @@ def test_a_page_shows_its_evidence_seeks_and_fits_a_phone(page, report, demo_che
     assert page.locator("#correlation rect").count() == 2 * 4 * 4
     for file in (report.parent / "a" / HOSTILE, demo_checkpoint):
         assert hashlib.sha256(file.read_bytes()).hexdigest() in page.locator("#record").inner_text()
-    assert "of 12 fakes were called real" in page.locator("#trust").inner_text()
+    assert "of 12 fakes were called real" in page.locator("#trust").text_content()
+    assert page.locator("#trust .rates").count() == 2  # on all test videos, and on validation faces of this quality
 
     def now():
         return page.locator("#video").evaluate("video => video.currentTime")
@@ -273,7 +274,9 @@ def test_printed_a_page_keeps_its_timeline_and_splits_no_card(page, report):
         ("Each face over time", "too small there"),
         ("The most suspicious moment", "Face 1, score"),
         ("Could the frames be predicted", "diagonal mean"),
-        ("How far to trust this", "sound is not"),
+        ("What the file says about itself", "change a tag"),
+        ("How far to trust this", "half of them fake"),
+        ("What was not checked", "place or name"),
         ("For the record", "Software"),
     ]:
         assert [last in text for text in texts if first in text] == [True]
