@@ -11,7 +11,7 @@ defaults:
 
 name: run
 seed: 0
-init_from: null  # start from the weights of a checkpoint of the same network, or of `shipped`
+init_from: null  # fine-tune a checkpoint, or `shipped`: its network, weights and preprocessing
 test: true  # false leaves the test videos unopened, as when choosing between settings
 protocol: tellframe  # or frames32, as most papers: the mean probability of 32 evenly spaced frames
 callbacks: {}  # by name: choose from the group, as in callbacks=[early_stopping], or add one with a _target_

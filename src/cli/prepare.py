@@ -4,7 +4,7 @@ from collections import Counter
 
 from omegaconf import DictConfig
 
-from tellframe.cli.hydra_command import run_with_hydra
+from tellframe.cli.hydra_command import run_with_hydra, typed_options
 from tellframe.datamodules.errors import TellframeError
 from tellframe.engine.configuration import build
 
@@ -14,6 +14,9 @@ def task(config: DictConfig) -> None:
     shard, shards = config.shard, config.shards
     if not (isinstance(shard, int) and isinstance(shards, int) and 0 <= shard < shards):
         raise TellframeError(f"shard counts from 0 and must be below shards. They are {shard} and {shards}.")
+    from tellframe.engine.fine_tuning import start_from  # late, so that --help does not wait for torch
+
+    start_from(config, typed_options())
     data = build(config, "data")
     every = [video for split in data.splits.values() for video in split]
     videos = [video for video in every[shard::shards] if video.present]

@@ -2,13 +2,16 @@
 
 from omegaconf import DictConfig
 
-from tellframe.cli.hydra_command import run_with_hydra
+from tellframe.cli.hydra_command import run_with_hydra, typed_options
 
 
 def task(config: DictConfig) -> float | None:
     """Returns the monitored validation metric, for a sweeper to optimise."""
-    from tellframe.engine.training import train  # late, so that --help and a mistyped option do not wait for torch
+    # Late, so that --help and a mistyped option do not wait for torch.
+    from tellframe.engine.fine_tuning import start_from
+    from tellframe.engine.training import train
 
+    start_from(config, typed_options())
     return train(config).get(config.monitor.metric)
 
 
