@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from tellframe.analysis.metrics import measure_with_intervals
 
@@ -38,11 +39,11 @@ def by_column(
 ) -> dict[str, Any]:
     """Video metrics with intervals and counts, under keys such as `method/Deepfakes/video_auc`."""
     results: dict[str, Any] = {}
-    for column, values in columns.items():
-        for value, chosen in subsets(values, labels).items():
-            measured = measure_with_intervals(logits[chosen], labels[chosen], groups[chosen], threshold)
-            found = {f"video_{name}": figure for name, figure in measured.items()} | class_counts(labels[chosen])
-            results |= {f"{column}/{value}/{name}": figure for name, figure in found.items()}
+    parts = {f"{column}/{v}": some for column, cells in columns.items() for v, some in subsets(cells, labels).items()}
+    for part, chosen in tqdm(parts.items(), "Metrics by column", unit="part", leave=False, delay=5, mininterval=5):
+        measured = measure_with_intervals(logits[chosen], labels[chosen], groups[chosen], threshold)
+        found = {f"video_{name}": figure for name, figure in measured.items()} | class_counts(labels[chosen])
+        results |= {f"{part}/{name}": figure for name, figure in found.items()}
     return results
 
 

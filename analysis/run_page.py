@@ -1,6 +1,7 @@
 """A run's page, as one file: its worst errors, its scores by method, and an embedding plot."""
 
 import base64
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -121,7 +122,8 @@ def render_run_page(page: RunPage) -> bytes:
     html = environment.from_string(TEMPLATE).render(
         page=page,
         of=of,
-        parts=parts_of(page.metrics, page.split),
+        parts=(parts := parts_of(page.metrics, page.split)),
+        folded=[name for name in parts if not re.match(r"(dataset/[^/]+/)?method/|dataset/[^/]+$", name)],
         worst=[worst_rows(page.rows, label, page.worst) for label in (0, 1)],
         pictures={name: _pictures(moment) for name, moment in page.moments.items()},
         distributions=_distributions(page, of["threshold"]),

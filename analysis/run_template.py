@@ -12,6 +12,13 @@ TEMPLATE = """{% extends "base.html" %}
 <td>{{ figure(part.get("video_" + name)) }}</td>{% endfor %}
 </tr>
 {% endmacro %}
+{% macro table() %}
+<div class="wide"><table>
+<thead><tr><th>Videos</th><th>Real</th><th>Fake</th><th>AUC, with 95% interval</th><th>AP</th><th>EER</th>
+<th>TPR at 1%</th><th>TPR at 5%</th></tr></thead>
+{{ caller() }}
+</table></div>
+{% endmacro %}
 {% block body %}
 <style>
 .wide { overflow-x: auto; }
@@ -23,6 +30,7 @@ thead th { border: 0; color: var(--faint); font-weight: 400; }
 .kinds svg { display: block; width: 100%; height: 64px; border-bottom: 1px solid var(--faint); }
 .kinds rect { fill: var(--tone); }
 .kinds path { stroke-dasharray: 4 3; }
+#scores .kinds { margin-top: 12px; }
 #plot { display: block; width: 100%; max-width: 760px; margin: 10px auto; border: 1px solid var(--line); }
 #plot g > * { fill-opacity: 0.75; }
 #plot .wrong { stroke: var(--ink); stroke-width: 2; }
@@ -36,12 +44,11 @@ thead th { border: 0; color: var(--faint); font-weight: 400; }
 {{ "%.2f" | format(of.threshold) }}, the cut at which accuracy is measured.
 {% if of.get("partial") %}This copy of the data set is partial.{% endif %}
 {% if page.metrics.get("generated_data") %}The detector was trained on drawn faces.{% endif %}</p>
-<div class="wide"><table>
-<thead><tr><th>Videos</th><th>Real</th><th>Fake</th><th>AUC, with 95% interval</th><th>AP</th><th>EER</th>
-<th>TPR at 1%</th><th>TPR at 5%</th></tr></thead>
-{{ measures("all", of) }}
-{% for name, part in parts.items() %}{{ measures(name, part) }}{% endfor %}
-</table></div>
+{% call table() %}{{ measures("all", of) }}
+{% for name, part in parts.items() if name not in folded %}{{ measures(name, part) }}{% endfor %}{% endcall %}
+{% if folded %}<details><summary>By the other columns</summary>
+{% call table() %}{% for name in folded %}{{ measures(name, parts[name]) }}{% endfor %}{% endcall %}
+</details>{% endif %}
 {% if page.split == "test" %}
 <p class="note">What you change after seeing these was chosen on test videos.</p>{% endif %}
 </section>

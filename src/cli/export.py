@@ -32,6 +32,6 @@ def main() -> None:
         file, gap = export_program(checkpoint, out)
         size = checkpoint.recipe.size
         print(f"It takes (clips, {checkpoint.network.window}, 3, {size}, {size}) RGB in 0..1, and gives fake logits.")
-        print(f"They are within {gap:.1g} of the network's. The program is in {file}")
+        print(f"On random input they differ from the network's by {gap:.1g}. The program is in {file}")
     else:
         print(f"Nothing was uploaded. The detector and its model card are in {export_folder(checkpoint, out)}")

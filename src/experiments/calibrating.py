@@ -92,8 +92,8 @@ def recalibrate(checkpoint: Checkpoint, settings: Sequence[str], out: Path) -> R
     config.split, config.max_videos = "all", None
     data = data_to_test(config, checkpoint, typed)
     videos = [video for video in _videos(data, config, checkpoint, split) if video.present]
-    data.splits["test"] = at_most(videos, most) if most else videos
-    _check_counts([video.label for video in data.splits["test"]], "outside a test list")
+    data.splits["val"] = at_most(videos, most) if most else videos
+    _check_counts([video.label for video in data.splits["val"]], "outside a test list")
     checkpoint, scorer = replace(checkpoint, recipe=data.recipe), WindowScorer(checkpoint.network)
 
     def score(source: SplitVideo) -> Arrays:
@@ -102,8 +102,8 @@ def recalibrate(checkpoint: Checkpoint, settings: Sequence[str], out: Path) -> R
         return arrays | {"tracks": np.array([one.track for one in tracks])}
 
     with resumable(out, checkpoint) as progress:
-        data.setup("test")
-        sources = [source for source in data.sources["test"] if source.spans]
+        data.setup("validate")
+        sources = [source for source in data.sources["val"] if source.spans]
         _check_counts([source.video.label for source in sources], "with a usable face")
         timelines = dict(enumerate(map(_timelines, progress.each("Scoring videos", sources, score))))
         fitted = fit_calibration(sources, timelines, MEASURED_ON)

@@ -118,8 +118,9 @@ def _traced(network: Network, clips: Tensor) -> torch.export.ExportedProgram:
         cause = str(error).strip().partition("\n")[0]
         raise TellframeError(f"torch.export cannot trace this {type(network).__name__}: {cause}") from None
     program.example_inputs = None
-    for node in program.graph.nodes:  # these name files on this machine
-        node.meta.pop("stack_trace", None)
+    graphs = (part.graph for part in program.graph_module.modules() if isinstance(part, torch.fx.GraphModule))
+    for node in (node for graph in graphs for node in graph.nodes):
+        node.meta.pop("stack_trace", None)  # it names files on this machine
     return program
 
 

@@ -159,4 +159,5 @@ def test_an_exported_program_scores_as_its_network_does(make, seeds, tmp_path):
     for count in (1, 5):
         clips = torch.rand(count, network.window, 3, 64, 64)
         torch.testing.assert_close(program(clips).mean(dim=1), network(clips))
+    assert b"exporting.py" not in file.read_bytes()
     assert json.loads(extra["tellframe.json"])["recipe"] == asdict(checkpoint.recipe)

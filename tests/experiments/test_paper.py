@@ -57,6 +57,16 @@ def test_a_method_is_measured_against_all_reals_and_a_columns_value_against_its_
     assert not [key for key in metrics if key.startswith("test/link")]
 
 
+def test_several_data_sets_are_measured_apart_each_against_its_own_reals(field_run, seeds, mini, own_videos, tmp_path):
+    sets = f"++data.sets.celebdf.root='{mini}'", f"++data.sets.own.manifest='{own_videos}'"
+    both = evaluate_quickly(seeds / "s0", tmp_path, "data=several", *sets, "protocol=frames32")
+    assert (both["test/videos"], both["test/dataset/celebdf/videos"]) == (26, 6)
+    for name in ("video_auc", "frame_auc", "real_videos", "method/swap/video_auc", "camera/B/video_ap"):
+        assert both[f"test/dataset/own/{name}"] == field_run[1][f"test/{name}"]
+    command("review", tmp_path, "--worst", 0)
+    assert "own: swap" in (tmp_path / "test.html").read_text()
+
+
 def test_a_table_groups_seeds_scores_each_cell_once_and_compiles(seeds, mini, own_videos, tmp_path, monkeypatch):
     columns = "--data", f"celebdf={mini}", "--data", f"{ODD[1:]}:manifest={own_videos}"
     arguments = "table", seeds, "--row", ODD, seeds / "s1", *columns, "--out", tmp_path

@@ -14,10 +14,9 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from tellframe.datamodules.errors import TellframeError, check_choice
 from tellframe.datamodules.options import Options
-from tellframe.engine.callbacks.metrics import is_rehearsal, merge_ranks
+from tellframe.engine.callbacks.metrics import merge_ranks
 from tellframe.engine.run_folder import RunFolder
 from tellframe.inference.checkpoint import is_whole, save_checkpoint
-from tellframe.inference.findings import with_frames_and_qualities
 
 log = logging.getLogger(__name__)
 
@@ -135,12 +134,6 @@ class Checkpointer(Checkpoint):
 
     @override
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if not is_rehearsal(trainer) and (callbacks := getattr(pl_module, "metric_callbacks", None)):
-            metrics = callbacks.detection
-            scored = (
-                (metrics.data.sources["val"][video], tracks) for video, tracks in metrics.timelines["val"].items()
-            )
-            metrics.calibration = with_frames_and_qualities(metrics.calibration, scored)
         if trainer.state.fn != "fit" or trainer.sanity_checking:
             return
         check_choice("monitor.metric", self.metric, [key for key in trainer.callback_metrics if key.startswith("val/")])

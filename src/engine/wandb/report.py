@@ -1,5 +1,6 @@
 """What a finished run adds to W&B: ROC curves, score distributions, a row for each video, and the uploads asked for."""
 
+import io
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from tellframe.analysis.breakdown import parts_of
 from tellframe.analysis.metrics import NAMES
 from tellframe.analysis.tables import read_csv
 from tellframe.datamodules.clips.reading import SplitVideo
-from tellframe.datamodules.faces.crops import part_file, read_crops
+from tellframe.datamodules.faces.crops import first_part, read_crops
 from tellframe.engine.run_folder import RunFolder
 
 CHARTS = {  # key: x, y, what tells the lines apart, title
@@ -64,7 +65,7 @@ def _worst(rows: list[dict[str, Any]], sources: Sequence[SplitVideo], uploads: C
         if "faces" in kinds:
             media.append(wandb.Image(read_crops(crops, run[:1])[0].permute(1, 2, 0).numpy()))
         if "videos" in kinds:
-            media.append(wandb.Video(str(part_file(crops, 0)), format="mp4"))
+            media.append(wandb.Video(io.BytesIO(first_part(crops, run.stop)), format="mp4"))
         cells.append([row["video"], row["label"], row["p_fake"], *media])
     return wandb.Table(columns=["video", "label", "p_fake", *kinds], data=cells)
 
