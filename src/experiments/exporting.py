@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import warnings
 from copy import deepcopy
 from dataclasses import asdict
@@ -20,6 +21,8 @@ from tellframe.inference import hub
 from tellframe.inference.checkpoint import CHECKPOINT_FORMAT, Checkpoint, without_start
 from tellframe.keeping import save_folder, save_results
 from tellframe.models.network import Network
+
+log = logging.getLogger(__name__)
 
 PROGRAM_FORMAT = 1
 _TOLERANCE = 1e-3  # of a logit
@@ -107,13 +110,15 @@ class _Windows(nn.Module):
 
 
 def _traced(network: Network, clips: Tensor) -> torch.export.ExportedProgram:
+    """For any number of clips, unless `clips` holds only one."""
     windows = _Windows(deepcopy(network)).eval()
     for weight in windows.parameters():  # torch.export.save takes a channels-last tensor for a part of another
         weight.data = weight.data.contiguous()
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*_flat_weights")  # a GRU's own bookkeeping
-            program = torch.export.export(windows, (clips,), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}])
+            shapes = [{0: torch.export.Dim.DYNAMIC}] if len(clips) > 1 else None
+            program = torch.export.export(windows, (clips,), dynamic_shapes=shapes)
     except Exception as error:  # tracing another's network may fail in any way
         cause = str(error).strip().partition("\n")[0]
         raise TellframeError(f"torch.export cannot trace this {type(network).__name__}: {cause}") from None
@@ -130,8 +135,12 @@ def export_program(checkpoint: Checkpoint, file: Path) -> tuple[Path, float]:
     network, size = checkpoint.network, checkpoint.recipe.size
     clips = torch.rand(3, network.window, 3, size, size, generator=torch.Generator().manual_seed(0))
     about = _card(checkpoint) | {"format": PROGRAM_FORMAT, "window": network.window, "judged": list(network.judged)}
-    saved = io.BytesIO()
-    torch.export.save(_traced(network, clips[:2].clone()), saved, extra_files={"tellframe.json": json.dumps(about)})
+    try:
+        program = _traced(network, clips[:2].clone())
+    except TellframeError:  # as with a network that calls len() on its batch
+        program, clips = _traced(network, clips[:1].clone()), clips[1:2]
+        log.warning("This network fixes the size of its batch when it is traced, so the program takes one clip a call.")
+    torch.export.save(program, saved := io.BytesIO(), extra_files={"tellframe.json": json.dumps(about)})
     exported = torch.export.load(io.BytesIO(saved.getbuffer())).module()
     if not (gap := float((exported(clips) - _Windows(network)(clips)).abs().max())) <= _TOLERANCE:
         raise TellframeError(f"The exported logits differ from the network's by {gap:.2g}, so nothing was written.")

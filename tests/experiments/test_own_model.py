@@ -161,3 +161,9 @@ def test_an_exported_program_scores_as_its_network_does(make, seeds, tmp_path):
         torch.testing.assert_close(program(clips).mean(dim=1), network(clips))
     assert b"exporting.py" not in file.read_bytes()
     assert json.loads(extra["tellframe.json"])["recipe"] == asdict(checkpoint.recipe)
+
+
+def test_a_network_that_fixes_its_batch_is_exported_for_one_clip(seeds, tmp_path):
+    (checkpoint := load_checkpoint(seeds / "s0")).network.encode = lambda frames: frames.view(len(frames), -1).mean(1)
+    file, _ = export_program(checkpoint, tmp_path / "a.pt2")
+    assert torch.export.load(file).module()(torch.full((1, 1, 3, 64, 64), 0.25)).tolist() == [[0.25]]
