@@ -55,7 +55,10 @@ def main() -> None:
         print(f"{side}: {path} ({f'protocol {protocol}' if protocol else 'called fake above 0.5'})")
     print("{videos} videos from {sources} sources; {left_out} that only one scored are left out.\n".format(**found))
     cells = ("{first:.3f}", "{second:.3f}", "{difference:+.3f}", "{low:+.3f} to {high:+.3f}", "{p:.3f}")
-    rows = [[name, *(cell.format(**values) for cell in cells)] for name, values in found["metrics"].items()]
+    rows = [
+        [name.replace("_", " ").replace("pct", "%"), *(cell.format(**values) for cell in cells)]
+        for name, values in found["metrics"].items()
+    ]
     print(markdown([["Video metric", "First", "Second", "Second - first", "95% interval", "p"], *rows]), end="")
     for key, heading in _LEFT_OUT.items():
         if names := found[key]:
