@@ -18,11 +18,6 @@ class ResidualSubspace(nn.Module):
     Without `decompose`, the components start at zero, which spares the SVD of weights that are about to be replaced.
     """
 
-    principal: Tensor
-    first_left: Tensor
-    first_right: Tensor
-    energy: Tensor
-
     def __init__(self, layer: nn.Linear, rank: int, decompose: bool = True) -> None:
         super().__init__()
         side = layer.in_features
@@ -37,10 +32,11 @@ class ResidualSubspace(nn.Module):
             values = torch.zeros(len(blocks), rank)
         self.left, self.values, self.right = (nn.Parameter(part.contiguous().clone()) for part in (left, values, right))
         self.bias = layer.bias
-        self.register_buffer("principal", blocks - self._residual().detach())
-        self.register_buffer("first_left", left.contiguous().clone())
-        self.register_buffer("first_right", right.contiguous().clone())
-        self.register_buffer("energy", blocks.square().sum(dim=(1, 2)))
+        # Not buffers, which DDP would send to every device at every step.
+        self.principal, self.first_left, self.first_right, self.energy = (
+            nn.Parameter(part.detach().contiguous().clone(), requires_grad=False)
+            for part in (blocks - self._residual(), left, right, blocks.square().sum(dim=(1, 2)))
+        )
 
     def _residual(self) -> Tensor:
         return (self.left * self.values[:, None]) @ self.right.mT

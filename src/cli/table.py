@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import shlex
 from pathlib import Path
 
 from tellframe.datamodules.errors import TellframeError, check_choice
@@ -10,6 +9,8 @@ from tellframe.datamodules.errors import TellframeError, check_choice
 _EXAMPLE = """example:
   tellframe table runs/sweeps/gend shipped --data ffpp=DIR --data ffpp.quality=c40 \\
       --data 'In the wild:manifest=list.csv' protocol=frames32"""
+# Settings that a table's notes leave out: it names its protocol anyway, and the others change no figure or are paths.
+_UNSAID = re.compile(r"^(protocol|trainer|wandb)\b|\.(cache|workers|root|\w+_dir)=")
 _OF_EVALUATE = ("split", "max_videos", "splice", "control")
 
 
@@ -83,9 +84,10 @@ def main() -> None:
     checkpoints, out = [path for row in rows.values() for path in row], asked.out.expanduser().absolute()
     columns = [checked_column(label, [*extras, *settings], checkpoints) for label, settings in named]
     grid = score_grid(rows, columns, out / "jobs")
-    changed = [extra for extra in extras if not extra.startswith(("protocol=", "trainer", "wandb.", "data.cache="))]
+    own = [f"{column.heading}: {one}" for column, (_, given) in zip(columns, named, strict=True) for one in given[2:]]
+    changed = [one for one in (*extras, *own) if not _UNSAID.search(one)]
     for metric in metrics:
-        origin = f"Settings: {shlex.join(changed)}." * bool(changed)
+        origin = f"Settings: {', '.join(changed)}." * bool(changed)
         text, saved = write_table(*as_table(grid, columns, metric, asked.by), origin, out)
         print(f"{text}\nThe table is in {saved}.md, .csv and .tex.\n", flush=True)
     if any(isinstance(cell, str) for cell in grid.values()):

@@ -1,6 +1,5 @@
 """Another tool's scores, from a table with the columns `video` and `p_fake`, and the videos that it means."""
 
-import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -36,7 +35,7 @@ def _probability(cell: str) -> float | None:
     try:
         value = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
     except ValueError:
-        value = math.nan
+        raise ValueError(f"p_fake is {cell!r}, which is no number. Leave it empty for a video with no score") from None
     if not 0 <= value <= 1:
         raise ValueError(f"p_fake is {cell!r}, and must be from 0 (real) to 1 (fake). Put logits through a sigmoid")
     return value

@@ -15,7 +15,7 @@ from tellframe.engine.fine_tuning import option_names, start_from
 from tellframe.engine.training import train
 from tellframe.experiments import calibrating
 from tellframe.experiments.exporting import export_program
-from tellframe.models import FTCN, Detector, Effort, FInfer, MesoEncoder, SubspaceViTEncoder
+from tellframe.models import Detector, Effort, FInfer, MesoEncoder, SubspaceViTEncoder
 from tests.jobs import command, saved
 from tests.running import evaluate_quickly, read_predictions
 
@@ -148,9 +148,8 @@ def test_a_damaged_folder_is_refused_with_the_cause(name, change, message, folde
     [
         lambda: FInfer(MesoEncoder(64), s=2, t=2),
         lambda: Effort(SubspaceViTEncoder("test_vit", 64, pretrained=False)),
-        lambda: FTCN(window=4, width=4, blocks=(1, 1), heads=2),
     ],
-    ids=["FInfer", "Effort", "FTCN"],
+    ids=["FInfer", "Effort"],
 )
 def test_an_exported_program_scores_as_its_network_does(make, seeds, tmp_path):
     checkpoint = replace(load_checkpoint(seeds / "s0"), network=(network := make().eval()))

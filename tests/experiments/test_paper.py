@@ -104,6 +104,14 @@ def test_a_table_scores_no_video_that_a_detector_was_trained_on(seeds, own_video
     assert grid.checked_column(None, settings, checkpoints).settings == [*settings, "split=test"]
 
 
+def test_rows_are_named_by_the_settings_that_tell_them_apart(seeds, tmp_path):
+    for seed in (0, 1):
+        run = shutil.copytree(seeds / f"s{seed}", tmp_path / "rates" / f"run-0000000{seed}")
+        record = (run / "config.yaml").read_text().replace("name: demo", "name: run")
+        (run / "config.yaml").write_text(record.replace("lr: 0.001", f"lr: 0.{seed + 1}"))
+    assert list(table_rows([str(tmp_path)], [])) == ["rates optim.lr=0.1", "rates optim.lr=0.2"]
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

@@ -1,9 +1,11 @@
 """The rows of a table of checkpoints. Those that were trained alike, but for their seed, share one."""
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from tellframe.datamodules.errors import TellframeError
 from tellframe.datamodules.faces.store import sha256
@@ -55,16 +57,24 @@ def _own_name(path: Path) -> str:
     return path.stem
 
 
+def _stem(group: list[Path], settings: dict[str, Any]) -> str:
+    """The name of the runs' experiment or, with none, that of their own folder or the one that holds them."""
+    if not settings or group[0].stem != "best":
+        return _own_name(group[0])
+    if settings["name"] != "run":
+        return str(settings["name"])
+    run = group[0].parents[1]
+    return run.parent.name if group[1:] or re.fullmatch("run-[0-9a-f]{8}", run.name) else run.name
+
+
 def _names(groups: Sequence[list[Path]]) -> list[str]:
-    """A run's name and the settings that tell it from others of that name, or failing that its folder's."""
+    """Each row's stem, with the settings that tell it from others of that stem. Failing that, its folder."""
     settings = [settings_of(training_record(group[0])) for group in groups]
-    names = []
-    for group, own in zip(groups, settings, strict=True):
-        differing = varied([other for other in settings if other.get("name") == own.get("name")])
-        if own.get("name", "run") == "run" or len(differing) > _MOST_SETTINGS or group[0].stem != "best":
-            names.append(_own_name(group[0]))
-        else:
-            names.append(" ".join([str(own["name"]), *(f"{name}={own.get(name)}" for name in differing)]))
+    stems, names = list(map(_stem, groups, settings)), []
+    for group, own, stem in zip(groups, settings, stems, strict=True):
+        differing = varied([other for other, theirs in zip(settings, stems, strict=True) if theirs == stem])
+        spelled = " ".join([stem, *(f"{name}={own.get(name)}" for name in differing)])
+        names.append(spelled if len(differing) <= _MOST_SETTINGS else _own_name(group[0]))
     for fallback in (_own_name, str):
         counts = Counter(names)
         names = [fallback(group[0]) if counts[name] > 1 else name for name, group in zip(names, groups, strict=True)]
