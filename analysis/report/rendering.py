@@ -38,6 +38,12 @@ _TEMPLATES.filters |= {
 }
 
 
+def compile_templates() -> None:
+    """Do now what the first page would wait for."""
+    for name in _TEMPLATES.list_templates():
+        _TEMPLATES.get_template(name)
+
+
 def render(template: str, **values: Any) -> bytes:
     """The file `template` in templates/, filled in, as UTF-8."""
     return _TEMPLATES.get_template(template).render(wording=wording, **values).encode(errors="backslashreplace")

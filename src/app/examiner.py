@@ -16,8 +16,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+from PIL import Image
 
 from tellframe.analysis.report.records import RESULT, dated
+from tellframe.analysis.report.rendering import compile_templates
 from tellframe.app.history import CaseFolder
 from tellframe.app.worker import Event, Job
 from tellframe.datamodules.clips.reading import spans_to_score
@@ -72,8 +74,11 @@ class Examiner:
             "sha256": self.pages.made_with["checkpoint_sha256"],
         }
         self._told = 0.0
+        # What is loaded here is not loaded again for each job.
         blank = as_frame(np.zeros((128, 128, 3), np.uint8))
-        list(follow_faces([blank], self.checkpoint.recipe.faces))  # loads the face detector
+        list(follow_faces([blank], self.checkpoint.recipe.faces))
+        compile_templates()
+        Image.init()
         gc.freeze()
 
     def do(self, job: Job, send: Callable[[Event], None]) -> None:

@@ -4,6 +4,7 @@ import json
 import secrets
 import shutil
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -77,6 +78,11 @@ class CaseFolder:
         """Keep only the report."""
         self.upload.unlink(missing_ok=True)
         shutil.rmtree(self.work, ignore_errors=True)
+
+    def delete(self) -> None:
+        """Keep nothing."""
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.path)
 
 
 class History:
@@ -158,8 +164,21 @@ class History:
         """Change a row, if it is there."""
         self.run(f"UPDATE cases SET {' = ?, '.join(columns)} = ? WHERE id = ?", *columns.values(), case)
 
+    def finish(self, case: str, **columns: object) -> None:
+        """Change a row, and keep only the case's report."""
+        _then_free(lambda: self.update(case, **columns), self.folder(case).tidy)
+
     def delete(self, case: str) -> None:
-        """The row goes first: after a kill, the next start deletes any folder that has none."""
-        self.run("DELETE FROM cases WHERE id = ?", case)
-        with suppress(FileNotFoundError):
-            shutil.rmtree(self.folder(case).path)
+        """Delete a case's row and its files."""
+        _then_free(lambda: self.run("DELETE FROM cases WHERE id = ?", case), self.folder(case).delete)
+
+
+def _then_free(change: Callable[[], object], free: Callable[[], None]) -> None:
+    """The row goes first, since `_sweep` can finish the rest after a kill. On a full disk, the files make room for it."""
+    try:
+        change()
+    except TellframeError:
+        free()
+        change()
+    else:
+        free()

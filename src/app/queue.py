@@ -5,11 +5,10 @@ import json
 import logging
 import os
 import secrets
-import shutil
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from typing import IO, Any
 
@@ -63,7 +62,8 @@ class Queue:
         """The case's ID, and whether the file joined the queue. One that has a case already keeps it."""
         self.history.keep_reserve()
         fresh, digest = self.history.folder(case_id := secrets.token_hex(8)), hashlib.sha256()
-        try:
+        with ExitStack() as undo:
+            undo.callback(fresh.delete)
             fresh.path.mkdir()
             with fresh.upload.open("wb") as file:
                 while piece := content.read(_PIECE_BYTES):
@@ -76,6 +76,7 @@ class Queue:
                 self._turn.notify_all()
                 if not (known := self.history.select("sha256 = ? AND detector = ?", facts["sha256"], self.detector)):
                     self.history.insert(id=case_id, name=name, added=now(), state="queued", **facts)
+                    undo.pop_all()
                     return case_id, True
                 (case,) = known
                 if name not in (case["name"], *case["other_names"]):
@@ -87,9 +88,6 @@ class Queue:
                     blank = dict.fromkeys(["verdict", "p_fake", "detection"]) | {"problem": "", "reason": ""}
                     self.history.update(case["id"], added=now(), state="queued", **blank)
                 return case["id"], again
-        finally:
-            if not self.history.get(case_id):
-                shutil.rmtree(fresh.path, ignore_errors=True)
 
     def cancel(self, case_id: str) -> None:
         """Stop work on a case. A verdict that it has already is kept."""
@@ -139,10 +137,7 @@ class Queue:
 
     def _finish(self, case_id: str, **columns: object) -> None:
         with self._turn:  # or the same file, added again just now, would lose its upload
-            try:
-                self.history.update(case_id, **columns)
-            finally:
-                self.history.folder(case_id).tidy()
+            self.history.finish(case_id, **columns)
 
     def _take(self, state: str) -> Case | None:
         """Wait for the first case in this state, or for the queue to be closed."""

@@ -119,6 +119,6 @@ def new_app(package: str, secret: str, token: str | None) -> Flask:
     @app.errorhandler(TellframeError)
     def unsaved(error: TellframeError) -> Response:
         log.error(error)
-        return Response("The server cannot use its files.", 503, mimetype="text/plain")
+        return Response("The server cannot use its files. Its disk may be full.", 503, mimetype="text/plain")
 
     return app

@@ -68,11 +68,14 @@ function showReport(found, onFrame) {
 function showStatus(found) {
   const [title, detail, bar] = ["b", ".detail", "progress"].map((part) => $("status").querySelector(part));
   const active = isActive(found);
-  const verdict = found.state === "drawing" && !found.report_written ? `${outcome(found)}. ` : "";
-  const advice = found.state === "cancelled" ? " Add the file again to check it." : "";
+  const advice = found.state === "cancelled" ? "Add the file again to check it." : "";
+  // Until there is a report to give the verdict, it is given here.
+  const told = found.report_written && found.verdict && found.state !== "failed";
+  const reason = told || found.reason === found.problem ? "" : sentence(found.reason);
+  const heading = told ? "" : outcome(found);
   $("status").hidden = !active && !found.problem;
-  setText(title, active ? verdict + activity(found) : found.state === "done" ? "The report is not whole" : outcome(found));
-  setText(detail, active ? "" : sentence(found.problem) + advice);
+  setText(title, [heading, active && activity(found)].filter(Boolean).join(". ") || "The report is not whole");
+  setText(detail, [reason, sentence(found.problem), advice].filter(Boolean).join(" "));
   setProgress(bar, active && found.state !== "queued" ? found.progress : undefined);
 }
 
