@@ -89,7 +89,8 @@ class History:
     """The history in `folder`, which is made if need be. A change is on the disk when its call returns."""
 
     def __init__(self, folder: Path) -> None:
-        self.path, self._cases, self._reserve = folder / "history.sqlite", folder / "cases", folder / "reserve"
+        self.path, self._cases = folder / "history.sqlite", folder / "cases"
+        self._reserve = folder / "history.reserve"
         self._cases.mkdir(mode=0o700, exist_ok=True)
         self.path.touch(mode=0o600)
         if not self.run("SELECT 1 FROM sqlite_master"):
@@ -109,7 +110,7 @@ class History:
     def _sweep(self) -> None:
         """Finish what a kill interrupted."""
         unfinished = dict(map(tuple, self.run(f"SELECT id, {UNFINISHED} FROM cases")))
-        for path in self._cases.glob("?" * 16 + "/"):
+        for path in self._cases.glob("[0-9a-f]" * 16 + "/"):
             if path.name not in unfinished:
                 shutil.rmtree(path)
             elif not unfinished[path.name]:
@@ -174,7 +175,7 @@ class History:
 
 
 def _then_free(change: Callable[[], object], free: Callable[[], None]) -> None:
-    """The row goes first, since `_sweep` can finish the rest after a kill. On a full disk, the files make room for it."""
+    """The row goes first, since `_sweep` finishes the rest after a kill. On a full disk, the files go first."""
     try:
         change()
     except TellframeError:

@@ -7,7 +7,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from typing import IO, Any
@@ -58,8 +58,11 @@ class Queue:
         """How many cases have no verdict yet."""
         return self.history.run("SELECT count(*) FROM cases WHERE state = 'queued'")[0][0]
 
-    def add(self, name: str, content: IO[bytes]) -> tuple[str, bool]:
-        """The case's ID, and whether the file joined the queue. One that has a case already keeps it."""
+    def add(self, name: str, content: IO[bytes], check_room: Callable[[], None]) -> tuple[str, bool]:
+        """The case's ID, and whether the file joined the queue. One that has a case already keeps it.
+
+        `check_room` may raise to refuse the file. No other file joins between that and this one.
+        """
         self.history.keep_reserve()
         fresh, digest = self.history.folder(case_id := secrets.token_hex(8)), hashlib.sha256()
         with ExitStack() as undo:
@@ -73,6 +76,7 @@ class Queue:
                 os.fsync(file.fileno())
             facts = {"sha256": digest.hexdigest(), "size": fresh.upload.stat().st_size, "detector": self.detector}
             with self._turn:
+                check_room()
                 self._turn.notify_all()
                 if not (known := self.history.select("sha256 = ? AND detector = ?", facts["sha256"], self.detector)):
                     self.history.insert(id=case_id, name=name, added=now(), state="queued", **facts)

@@ -37,12 +37,16 @@ class _Note(Post):
     note: str = Field(max_length=MAX_NOTE_LETTERS)
 
 
+def _check_room(queue: Queue, limits: Limits) -> None:
+    if queue.length() >= limits.max_queue:
+        abort(429, f"The queue is full, at {limits.max_queue} files. Add this one again when some are done.")
+
+
 def _check_upload(queue: Queue, limits: Limits) -> None:
     size = request.content_length or 0
     if size > limits.max_bytes:
         abort(413, f"The file is past the limit of {limits.max_bytes / 1e6:g} MB. --max-mb sets that.")
-    if queue.length() >= limits.max_queue:
-        abort(429, f"The queue is full, at {limits.max_queue} files. Add this one again when some are done.")
+    _check_room(queue, limits)
     if size > shutil.disk_usage(queue.history.path).free:
         raise DiskFull("the disk is full")
 
@@ -83,7 +87,7 @@ def make_app(queue: Queue, detector: dict[str, str], limits: Limits, token: str 
         if len(name) > _MAX_NAME_LETTERS:
             abort(400, f"A file's name may have {_MAX_NAME_LETTERS} letters at most.")
         try:
-            case_id, queued = queue.add(printable(name), request.stream)
+            case_id, queued = queue.add(printable(name), request.stream, lambda: _check_room(queue, limits))
         except OSError as error:
             raise DiskFull(error.strerror) from None
         return described(case_id), 201 if queued else 200, {"Location": f"/api/cases/{case_id}"}
