@@ -42,6 +42,8 @@ def measured_on(threshold: dict[str, Any], medium: str = "video") -> str:
         return f"single frames of {measured_on(threshold)}"
     if threshold["measured_on"] == "test":
         return "that data set's test videos"
+    if threshold["measured_on"] == "calibration":
+        return "the videos on which it was calibrated again, which flatter its thresholds"
     if threshold["measured_on"] == "self_blend":
         return "its validation faces, with forged copies standing in for fakes (no real deepfake was scored)"
     return "the validation videos on which the thresholds were chosen, which flatter them"

@@ -71,7 +71,7 @@ class PageWriter:
             "detection": asdict(_to_pass_on(detection)),
             "video_sha256": sha256(scored_video.video) if readable else None,
             "path_id": path_id(detection.video),
-            "provenance": read_provenance(scored_video.video) if readable else None,
+            "provenance": read_provenance(scored_video.video) if readable and scored_video.video.is_file() else None,
         }
         return record | self.made_with
 

@@ -15,7 +15,6 @@ from tellframe.datamodules.video.photo import is_photo
 from tellframe.inference.checkpoint import Checkpoint, TrainedOn
 from tellframe.inference.findings import findings, least_in_view_s, time_in_view_s, video_poorness
 from tellframe.inference.scored_video import ScoredVideo
-from tellframe.inference.scoring import why_unscored
 
 DETECTION_FORMAT = 1
 _MOSTLY = 0.8  # a smaller judged share of a video or a face is named in the reason
@@ -190,10 +189,10 @@ def judge(checkpoint: Checkpoint, scored_video: ScoredVideo) -> Detection:
     faces = _faces(checkpoint, scored_video, distrust) if entry.track_count else []
     verdict: Verdict
     if not timelines:
-        status, reason = why_unscored(entry, checkpoint.frames_needed)
+        status, reason = entry.why_unscored(checkpoint.frames_needed)
         if photo and status == "too_brief":
             reason = f"this detector needs {checkpoint.frames_needed} frames in a row, so it cannot judge a photograph"
-        verdict, reasons = "inconclusive" if status in ("no_face", "too_brief") else "error", [reason]
+        verdict, reasons = "inconclusive" if status in ("no_face", "too_brief", "gaps") else "error", [reason]
     elif distrust:
         verdict, reasons = "inconclusive", [distrust]
     else:

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from tellframe import detect, detect_all, load_checkpoint
+from tellframe.datamodules.video.reader import VideoReader
 from tellframe.models.baselines import CnnGru
 from tellframe.models.encoders import MesoEncoder
 
@@ -43,6 +44,14 @@ def test_a_checkpoint_that_was_never_measured_on_single_frames_borrows_nothing(c
     assert found.verdict == "inconclusive" and "no thresholds or error rates for single frames" in found.reason
     assert found.threshold.false_alarms.videos == found.threshold.misses.videos == 0
     assert "What to do next" in page_of(tmp_path) and "of 50" not in page_of(tmp_path)
+
+
+def test_a_folder_of_frames_is_a_video_whose_page_has_no_provenance(checkpoint, files, tmp_path):
+    (frames := tmp_path / "frames").mkdir()
+    for frame in VideoReader(files / "clip.mp4"):
+        Image.fromarray(frame.rgb()).save(frames / f"{frame.index}.jpg")
+    assert detect(frames, checkpoint, tmp_path / "out").medium == "video"
+    assert "boxes.mp4" in page_of(tmp_path / "out") and 'id="provenance"' not in page_of(tmp_path / "out")
 
 
 def test_a_detector_that_needs_motion_says_so(checkpoint, files):
