@@ -128,7 +128,7 @@ def listing(counts: list[int], scratch: Path) -> Iterator[list[str]]:
     """From the files to the three splits."""
     sizes = [_lay_out(scratch / f"list{count}", count) for count in counts]
     for name in sizes[0]:
-        yield [f"list and split, `{name}`", *(_timed(lambda make=readers[name]: make().splits) for readers in sizes)]
+        yield [f"list and split, {name}", *(_timed(lambda make=readers[name]: make().splits) for readers in sizes)]
 
 
 def storing(video: Path, counts: list[int], scratch: Path) -> Iterator[list[str]]:

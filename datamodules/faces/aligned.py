@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tellframe.datamodules.faces.crops import CropWriter, crop_writer, read_crops
+from tellframe.datamodules.faces.crops import CropWriter, read_crops
 from tellframe.datamodules.faces.entry import StoreEntry, track_folder
 from tellframe.datamodules.faces.lossless import LosslessWriter, is_lossless
 from tellframe.datamodules.faces.settings import FaceSettings
@@ -39,9 +39,8 @@ def crop_along(
                 stretch = affine(frame.width / entry.width, frame.height / entry.height)
                 register = stretch if is_mask else _register(frame, entry)
             if row == 0:  # kept as the fake is, or the codec would tell them apart
-                writers[number] = crop_writer(
-                    track_folder(folder, number), settings, is_lossless(tracks[number].folder)
-                )
+                path, lossless = track_folder(folder, number), is_lossless(tracks[number].folder)
+                writers[number] = LosslessWriter(path) if lossless else CropWriter(path, settings)
             matrices = tracks[number].matrices
             writers[number].write(frame.crop(register @ matrices[row], (settings.size,) * 2, cubic=True))
             rows[number] += 1

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tellframe.datamodules.faces.lossless import LosslessWriter, is_lossless, read_lossless
+from tellframe.datamodules.faces.lossless import is_lossless, read_lossless
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.video.writer import VideoWriter
 from tellframe.files import scratch_folder
@@ -57,11 +57,6 @@ class CropWriter:
     def close(self) -> None:
         """Finish the last file."""
         self._video.close()
-
-
-def crop_writer(folder: Path, settings: FaceSettings, lossless: bool) -> CropWriter | LosslessWriter:
-    """Makes `folder`, for one track's crops."""
-    return LosslessWriter(folder) if lossless else CropWriter(folder, settings)
 
 
 def first_part(folder: Path, rows: int) -> bytes:

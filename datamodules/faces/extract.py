@@ -11,10 +11,11 @@ import numpy as np
 import torch
 
 from tellframe.datamodules.faces.continuity import face_change, find_stretches
-from tellframe.datamodules.faces.crops import crop_writer
+from tellframe.datamodules.faces.crops import CropWriter
 from tellframe.datamodules.faces.entry import StoreEntry, Track, track_folder
 from tellframe.datamodules.faces.flow import FLOW_BATCH, FLOW_PX, motion
 from tellframe.datamodules.faces.geometry import crop_matrix, smooth
+from tellframe.datamodules.faces.lossless import LosslessWriter, packs
 from tellframe.datamodules.faces.quality import sharpness
 from tellframe.datamodules.faces.settings import FaceSettings
 from tellframe.datamodules.faces.stills import follow_stills, holds_crops
@@ -44,7 +45,7 @@ class _TrackWriter:
 
     def __init__(self, path: Path, settings: FaceSettings, device: str, folder: FolderReader | None) -> None:
         self.path, self.settings, self.device, self.folder = path, settings, device, folder
-        self.crops = crop_writer(path, settings, lossless=folder is not None)
+        self.crops = LosslessWriter(path, packs(folder.footage)) if folder else CropWriter(path, settings)
         self.columns: dict[str, list] = defaultdict(list, motion=[0.0])
         self.change: list[float] = []
         self.vetting = Vetting()

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-_CROPS, _OFFSETS = "crops.zst", "offsets.npy"
+from tellframe.datamodules.index import FrameFolder
+from tellframe.datamodules.video.numbering import frames_in
+
+_PACKED, _PLAIN, _OFFSETS = "crops.zst", "crops.rgb", "offsets.npy"
 _BAND = 8  # rows. Each but the first is kept as its difference from the one above. A crop's side is a multiple of it
 
 
@@ -15,22 +18,41 @@ def is_lossless(folder: Path) -> bool:
     return (folder / _OFFSETS).exists()
 
 
+def packs(footage: FrameFolder) -> bool:
+    """Whether its crops are packed. A small JPEG decodes as fast as they unpack, so the store would gain nothing."""
+    return not (footage.cropped and frames_in(footage)[0][1].lower().endswith((".jpg", ".jpeg")))
+
+
+def _pack(rgb: np.ndarray) -> bytes:
+    from compression import zstd  # late, because a Python can be built without it
+
+    bands = rgb.reshape(-1, _BAND, rgb[0].size)
+    steps = bands.copy()
+    steps[:, 1:] -= bands[:, :-1]
+    return zstd.compress(steps.data, level=1)
+
+
+def _unpack(packed: list[bytes]) -> np.ndarray:
+    from compression import zstd
+
+    steps = bytearray().join(map(zstd.decompress, packed))
+    bands = np.frombuffer(steps, np.uint8).reshape(-1, _BAND, 3 * math.isqrt(len(steps) // len(packed) // 3))
+    for line in range(1, _BAND):
+        bands[:, line] += bands[:, line - 1]
+    return bands.ravel()
+
+
 class LosslessWriter:
-    """Makes `folder`, and fills it with one track's crops."""
+    """Makes `folder`, and fills it with one track's crops. Unless `packed`, they take twice the space and no time."""
 
-    def __init__(self, folder: Path) -> None:
-        from compression import zstd  # late, because a Python can be built without it
-
+    def __init__(self, folder: Path, packed: bool = True) -> None:
         folder.mkdir()
-        self._folder, self._compress = folder, zstd.compress
-        self._file, self._offsets = (folder / _CROPS).open("wb"), [0]
+        self._folder, self._packed = folder, packed
+        self._file, self._offsets = (folder / (_PACKED if packed else _PLAIN)).open("wb"), [0]
 
     def write(self, rgb: np.ndarray) -> None:
         """Add the next row: (size, size, 3) uint8."""
-        bands = rgb.reshape(-1, _BAND, rgb[0].size)
-        steps = bands.copy()
-        steps[:, 1:] -= bands[:, :-1]
-        self._offsets.append(self._offsets[-1] + self._file.write(self._compress(steps.data, level=1)))
+        self._offsets.append(self._offsets[-1] + self._file.write(_pack(rgb) if self._packed else rgb.tobytes()))
 
     def close(self) -> None:
         """Write where each crop starts."""
@@ -40,15 +62,11 @@ class LosslessWriter:
 
 def read_lossless(folder: Path, rows: Sequence[int]) -> np.ndarray:
     """(T, H, W, 3) uint8 RGB."""
-    from compression import zstd
-
-    offsets, unpacked = np.load(folder / _OFFSETS), bytearray()
-    with (folder / _CROPS).open("rb", buffering=0) as file:
+    offsets, packed, parts = np.load(folder / _OFFSETS), (folder / _PACKED).exists(), []
+    with (folder / (_PACKED if packed else _PLAIN)).open("rb", buffering=0) as file:
         for row in rows:
             file.seek(offsets[row])
-            unpacked += zstd.decompress(file.read(offsets[row + 1] - offsets[row]))
-    side = math.isqrt(len(unpacked) // len(rows) // 3)
-    bands = np.frombuffer(unpacked, np.uint8).reshape(-1, _BAND, 3 * side)
-    for line in range(1, _BAND):
-        bands[:, line] += bands[:, line - 1]
-    return bands.reshape(len(rows), side, side, 3)
+            parts.append(file.read(offsets[row + 1] - offsets[row]))
+    pixels = _unpack(parts) if packed else np.frombuffer(bytearray().join(parts), np.uint8)
+    side = math.isqrt(len(pixels) // len(rows) // 3)
+    return pixels.reshape(len(rows), side, side, 3)

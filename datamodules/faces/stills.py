@@ -21,7 +21,7 @@ from tellframe.datamodules.video.frame_folders import frame_files
 from tellframe.datamodules.video.photo import PhotoReader
 
 _CROP_SHARE = 0.55  # of a picture's longer side, that the face fills in a crop
-_ALIKE = 0.7  # the correlation of neighbouring frames
+_ALIKE = 0.6  # the correlation of neighbouring frames
 _LOOKED_AT = 5  # pictures
 
 

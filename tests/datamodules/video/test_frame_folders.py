@@ -5,6 +5,7 @@ import random
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from tellframe import detect, detect_all, load_checkpoint
 from tellframe.datamodules import Folder, Manifest
@@ -67,15 +68,17 @@ def test_a_broken_frame_leaves_a_gap_and_is_named(tmp_path):
     assert "10.png" in reader.damage
 
 
-def test_crops_come_back_exactly_and_a_changed_frame_is_noticed(store, tmp_path):
-    images = np.random.default_rng(0).integers(256, size=(12, 64, 64, 3), dtype=np.uint8)
-    job = Job(FrameFolder(write_frames(tmp_path / "a", images), cropped=True))
+@pytest.mark.parametrize("name", ["{}.png", "{}.jpg"])
+def test_crops_come_back_exactly_and_a_changed_frame_is_noticed(name, store, tmp_path):
+    noise = np.random.default_rng(0).integers(256, size=(12, 64, 64, 3), dtype=np.uint8)
+    job = Job(FrameFolder(write_frames(tmp_path / "a", noise, name=name), cropped=True))
+    images = np.stack([Image.open(tmp_path / "a" / name.format(number)) for number in range(12)])
     folder = store.add(job).entry.track(0).folder
     assert np.array_equal(read_crops(folder, [11, 2, 2]).permute(0, 2, 3, 1), images[[11, 2, 2]])
     (tmp_path / "start.mp4").write_bytes(first_part(folder, 12))
     assert len(list(VideoReader(tmp_path / "start.mp4"))) == 12
     assert store.find(job)
-    write_frames(tmp_path / "a", images[5:6])
+    write_frames(tmp_path / "a", images[5:6], name=name)
     assert store.find(job) is None
 
 
