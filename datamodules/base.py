@@ -116,7 +116,8 @@ class VideoDataModule(DataOptions):
         videos = [video for video in self.splits[split] if video.present or split == "test"]
         # A run that has trained is not stopped at its test. There, each video's row gives the reason.
         if self.window > 1 and not (split == "test" and "train" in self.sources):
-            refuse_gaps(videos, self.recipe.frames_covered(self.window))
+            for dataset in dict.fromkeys(video.dataset for video in videos):
+                refuse_gaps([v for v in videos if v.dataset == dataset], self.recipe.frames_covered(self.window))
         sources = []
         for video, stored in zip(videos, self.fill_store(videos, training), strict=True):
             if training:

@@ -119,12 +119,15 @@ class DeepfakeBench(VideoDataModule):
         """Each video once, in one split."""
         check_choice("data.quality", self.quality, QUALITIES)
         files, folders = self._json_files(), self._folders()
+        subset, quality = self.subset and str(self.subset), self.quality
+        if subset and subset.endswith(".json"):
+            subset = (file := Path(subset).expanduser()).stem
+            files |= {subset: file} if file.is_file() else {}
         if not files and not folders:
             raise DatasetError(
                 f"No dataset_json/ and no folder such as rgb/FaceForensics++ in {self.root}. Set data.root to the "
                 "folder that holds rgb/, and data.json_dir to the folder of the JSON files."
             )
-        subset, quality = self.subset, self.quality
         if subset and subset not in files and subset.endswith("_c40"):
             subset, quality = subset.removesuffix("_c40"), "c40"
         if not subset and self.root.name in files | folders:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,7 +22,11 @@ log = logging.getLogger(__name__)
 
 _DOMAINS = {"ff": "ff", "cdf": "cdf", "cdfv2": "cdf"}
 _CORPORA = {"ff": FFPP, "cdf": CELEB_DF}
-_INSIDE_A_METHOD = {*_DOMAINS, "frames", "real", "fake"}
+_INSIDE_A_METHOD = {*_DOMAINS, "frames"}
+# The insides of the reals' folders, and DeepfakeBench's other sets, which often lie beside DF40.
+_NO_METHOD = re.compile(
+    r"\w+_sequences|(Celeb|YouTube)-(real|synthesis|DF-v1)|DFDCP?|UADFV|DeeperForensics.*|ff|cdf|frames"
+)
 _STILLS = {"vqgan", "stylegan2", "stylegan3", "styleganxl", "sd2.1", "ddim", "ddpm", "rddm", "pixart", "dit", "sit"}
 _STILLS |= {"midjourney", "whichisreal", "whichfaceisreal", "collabdiff", "e4e", "stargan", "starganv2", "styleclip"}
 _OWN_VIDEOS = {"deepfacelab", "heygen"}
@@ -38,13 +43,19 @@ def _homes(folder: Path, depth: int = _DEPTH) -> Iterator[tuple[str, Path]]:
     """Each method's name and folder. A folder of reals is called by its domain."""
     children = _children(folder)
     names = {child.name.lower() for child in children}
-    if "original_sequences" in names or "celeb-real" in names:
-        yield "ff" if "original_sequences" in names else "cdf", folder
-    elif names & _INSIDE_A_METHOD or folder.name.lower() in _STILLS:
+    if "original_sequences" in names:
+        yield "ff", folder
+    if "celeb-real" in names:
+        yield "cdf", folder
+    name = folder.name.lower()
+    # A root with real/ and fake/ in it may only sort the downloads.
+    brings_reals = "fake" in names and (depth < _DEPTH or name.removesuffix("_new") in _OWN_VIDEOS)
+    if name not in ("real", "reals") and (names & _INSIDE_A_METHOD or brings_reals or name in _STILLS):
         yield folder.name.removesuffix("_new"), folder
     elif depth:
         for child in children:
-            yield from _homes(child, depth - 1)
+            if not _NO_METHOD.fullmatch(child.name):
+                yield from _homes(child, depth - 1)
 
 
 def _picture_folders(home: Path) -> Iterator[tuple[Path, list[str]]]:

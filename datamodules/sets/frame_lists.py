@@ -48,13 +48,11 @@ class Relocator:
 def _split_of_each(videos: list[Video]) -> dict[str, str | None]:
     """For the videos of one class."""
     train, val, test = ({video.name for video in videos if video.split == split} for split in SPLITS)
-    splits: dict[str, str | None] = dict.fromkeys(video.name for video in videos)
-    if train != test:  # or else the toolkit knows no split, and wrote every video under each
-        val = set() if val - test == train - test else val
-        splits |= dict.fromkeys(train, "train") | dict.fromkeys(val, "val") | dict.fromkeys(test, "test")
-    elif not train:
-        splits |= dict.fromkeys(val, "val")
-    return splits
+    names = [video.name for video in videos]
+    if train == test and (train or not val):  # the toolkit knows no split, and may have written every video under each
+        return dict.fromkeys(names)
+    val = set() if val - test == train - test else val
+    return {name: "test" if name in test else "val" if name in val else "train" for name in names}
 
 
 def _with_pairs_together(videos: list[Video]) -> list[Video]:

@@ -43,6 +43,14 @@ class Several(VideoDataModule):
             raise TellframeError("Each of several data sets has its own root: set data.sets.NAME.root.")
         if not self.sets:
             raise TellframeError("Name the data sets, as in data.sets.ffpp.root=DIR data.sets.celebdf.root=DIR.")
+        if not isinstance(self.sets, Mapping):
+            raise TellframeError('Give each data set a name, as in Several({"ff": FaceForensics(DIR)}).')
+        for name, data in self.sets.items():
+            if not isinstance(data, VideoDataModule) or isinstance(data, Several):
+                raise TellframeError(f"data.sets.{name} must be one data set of videos, not {type(data).__name__}.")
+            for option in sorted(SHARED_OPTIONS.intersection(data._given)):
+                if getattr(data, option) != getattr(self, option):
+                    raise TellframeError(f"{option} is the same for all sets: set data.{option}, and not {name}'s.")
         self.root = Path()
         super().__post_init__()
 
@@ -51,10 +59,6 @@ class Several(VideoDataModule):
         for name in (*self.weights, *self.use):
             check_choice("A set's name in weights and use", name, self.sets)
         for name, data in self.sets.items():
-            if not isinstance(data, VideoDataModule) or isinstance(data, Several):
-                raise TellframeError(f"data.sets.{name} must be one data set of videos, not {type(data).__name__}.")
-            if shared := sorted(SHARED_OPTIONS.intersection(data._given)):
-                raise TellframeError(f"{shared[0]} is the same for all sets: set data.{shared[0]}, and not {name}'s.")
             weight = self.weight_of(name)
             if not (isinstance(weight, int | float) and 0 < weight < math.inf):
                 raise TellframeError(f"data.sets.{name}.weight must be a number above 0, not {weight!r}.")

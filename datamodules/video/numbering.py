@@ -14,7 +14,7 @@ _DIGITS = re.compile(r"[0-9]+")
 
 def pictures_among(names: Iterable[str]) -> list[str]:
     """Those that are named as pictures, and not hidden."""
-    return [name for name in names if name[name.rfind(".") :].lower() in PHOTO_SUFFIXES and name[0] != "."]
+    return [name for name in names if name[name.rfind(".") :].lower() in PHOTO_SUFFIXES and not name.startswith(".")]
 
 
 def _stem(name: str) -> str:

@@ -93,7 +93,12 @@ def test_gend_takes_chosen_lists_and_keeps_swapped_pairs_together_where_it_has_n
     layouts.gend(m)
     chosen = GenD(m.root, lists=["config/datasets/FF/test/NT.txt", m.root / "config/datasets/FF/test/real.txt"])
     assert [(v.method, v.label, v.split) for v in chosen.listed] == [("NeuralTextures", 1, "test"), ("", 0, "test")]
-    shutil.rmtree(m.root / "config")
+    m.write("config/datasets/FF/all/DF.txt", "\n".join(m.frames("datasets/FF/DF/021_020", 1, "train")))
+    assert facts(GenD(m.root)) == m.expected
+    shutil.rmtree(m.root / "config/datasets/FF/all")
+    (m.root / "config/datasets/FF").rename(m.root / "lists")
+    assert [len(videos) for videos in GenD(m.root / "datasets/FF").splits.values()] == [3, 3, 3]
+    shutil.rmtree(m.root / "lists")
     splits = GenD(m.root).splits
     people = [{person for video in splits[split] for person in video.people} for split in SPLITS]
     assert sorted(map(sorted, people)) == sorted(map(sorted, FFPP_PAIRS.values()))
@@ -103,6 +108,7 @@ def test_df40_chooses_reals_to_suit_its_fakes_and_trains_on_no_tested_source(m, 
     layouts.df40(m)
     m.frames("DF40_train/simswap/simswap/frames/000_020", 1, listed=False)
     m.frames("FaceForensics++/manipulated_sequences/Deepfakes/c23/frames/020_021", 1, listed=False)
+    m.frames("UADFV/fake/frames/0000_fake", 1, listed=False)
     assert facts(DF40(m.root)) == m.expected
     chosen = DF40(m.root, methods=["SimSwap"], domain="cdf").splits["test"]
     assert [(v.method, v.group, v.columns["domain"]) for v in chosen] == [
