@@ -1,6 +1,7 @@
 """Deepfake-Eval-2024 (Chandra et al., 2025): videos that were found online."""
 
 import logging
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
@@ -19,6 +20,10 @@ _LABELS = {"real": 0, "fake": 1}
 _SPLITS = {"train": "train", "test": "test", "": None}
 
 
+def _spelling(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 @dataclass(kw_only=True, eq=False)
 class DeepfakeEval2024(VideoDataModule):
     """Its videos, by the label of their picture, in its split for fine-tuning."""
@@ -31,7 +36,7 @@ class DeepfakeEval2024(VideoDataModule):
         if file is None:
             raise DatasetError(f"No {' or '.join(_LISTS)} in {self.root}. Set data.root to the folder that holds it.")
         sheet, files = read_sheet(file, _COLUMNS, ("Filename", "Video Ground Truth")), Files(self.root, "video-data")
-        on_disk = {name.casefold(): name for name in files.paths}
+        on_disk = {_spelling(name): name for name in files.paths}
         videos, unlabelled = [], Counter[str]()
         for number, row in sheet:
             label, split = row["Video Ground Truth"].lower(), row["Finetuning Set"].lower()
@@ -42,7 +47,7 @@ class DeepfakeEval2024(VideoDataModule):
                 if split not in _SPLITS:
                     raise ValueError(f"the Finetuning Set {split!r} is neither train nor test")
             name = f"video-data/{row['Filename']}"
-            name = files.find(name) or on_disk.get(name.casefold(), name)
+            name = files.find(name) or on_disk.get(_spelling(name), name)
             videos.append(files.video(name, _LABELS[label], name, _SPLITS[split], columns=sheet.others(number)))
         if unlabelled:
             counts = ", ".join(f"{count} {label}" for label, count in unlabelled.most_common())
