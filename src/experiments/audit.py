@@ -50,6 +50,15 @@ def _size(video: Video) -> int:
     return video.made_of.size_bytes if isinstance(video.made_of, ImageSequence) else size_bytes(video)
 
 
+def _why_empty(video: Video) -> str:
+    if isinstance(video.made_of, FrameFolder):
+        try:
+            read_header(video.made_of)
+        except VideoError as error:
+            return error.reason
+    return "the file is empty"
+
+
 def _content(video: Video) -> Hashable:
     if isinstance(video.made_of, FrameFolder):
         return frames_sha256(video.made_of)
@@ -129,9 +138,9 @@ def audit(data: VideoDataModule, max_headers: int | None) -> dict[str, Any]:
     videos = [video for split in SPLITS for video in data.splits[split] if video.present]
     unreadable = {v.name: "there is no permission to read the file" for v in videos if not os.access(v.path, os.R_OK)}
     sizes = {video: _size(video) for video in listing_progress(videos, "sizes")}
-    unreadable = {
-        v.name: "it has no frames" if v.path.is_dir() else "the file is empty" for v in videos if not sizes[v]
-    } | unreadable
+    unreadable |= {
+        video.name: _why_empty(video) for video in videos if not sizes[video] and video.name not in unreadable
+    }
     headers, opened = {}, _sample([video for video in videos if video.name not in unreadable], max_headers)
     for video in tqdm(opened, "Reading headers", unit="video", delay=1):
         try:
