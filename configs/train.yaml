@@ -14,6 +14,7 @@ seed: 0
 init_from: null  # fine-tune a checkpoint, or `shipped`: its network, weights and preprocessing
 test: true  # false leaves the test videos unopened, as when choosing between settings
 protocol: tellframe  # or frames32, as most papers: the mean probability of 32 evenly spaced frames
+save_every_minutes: 10  # last.ckpt is saved this often within an epoch, and at the end of each
 callbacks: {}  # by name: choose from the group, as in callbacks=[early_stopping], or add one with a _target_
 
 optim:

@@ -7,6 +7,7 @@ from kornia.geometry.transform import pyrdown, pyrup
 from torch import Tensor
 
 from tellframe.blueprint import Rebuildable
+from tellframe.datamodules.hardware import full_precision
 
 
 def _round_trip(size: int, level: int) -> Tensor:
@@ -40,7 +41,7 @@ class LaplacianPyramid(Rebuildable):
         if not self.bands:
             return frames
         # A band is a small difference of large numbers, which half precision would round away.
-        with torch.autocast(frames.device.type, enabled=False):
+        with full_precision(frames.device.type):
             frames = frames.float().contiguous()
             levels = {level for band in self.bands for level in (band, band + 1)}
             gaussian = {n: self.trips[n] @ (frames @ self.trips[n].T) if n else frames for n in levels}

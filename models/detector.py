@@ -22,6 +22,7 @@ from tellframe.datamodules.base import VideoDataModule
 from tellframe.datamodules.clips.batch import Chunk, ClipBatch
 from tellframe.datamodules.clips.maps import MAP_SOURCES
 from tellframe.datamodules.errors import TellframeError, check_choice
+from tellframe.datamodules.hardware import full_precision
 from tellframe.datamodules.options import Options
 from tellframe.engine.callbacks.metric_callbacks import metric_callbacks
 from tellframe.engine.callbacks.metrics import is_rehearsal
@@ -226,9 +227,8 @@ class Detector(LightningModule):
         """Scores a chunk. Returns its (T, 1, h, w) maps, where it has map targets and the network makes maps."""
         entry = self._data.sources["test" if self.trainer.testing else "val"][chunk.video].stored.entry
         scores, frames = self.scores.setdefault(chunk.video, VideoScores(entry, self.scorer)), chunk.clip.frames[0]
-        # Scores are in full precision, so that they do not depend on the machine that computes them.
-        with torch.autocast(self.device.type, enabled=False):
-            scores.feed(chunk.track, chunk.rows, chunk.continues, frames, chunk.other_source_frames)
+        scores.feed(chunk.track, chunk.rows, chunk.continues, frames, chunk.other_source_frames)
+        with full_precision(self.device.type):
             return self.network.maps(frames) if chunk.clip.maps.any() else None
 
     def on_validation_epoch_end(self) -> None:
@@ -271,8 +271,7 @@ class Detector(LightningModule):
         if data.other_source:
             raise TellframeError("control=other_source works only in trainer.test.")
         source = data.sources["test"][video]
-        with torch.autocast(self.device.type, enabled=False):
-            timelines = score_crops(self.scorer, data.recipe, source.stored.entry, source.spans)
+        timelines = score_crops(self.scorer, data.recipe, source.stored.entry, source.spans)
         return prediction(source, timelines, calibration, data.recipe.frames_covered(data.length), data.protocol)
 
     @override

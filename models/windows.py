@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from tellframe.datamodules.hardware import full_precision
 from tellframe.models.network import Network
 
 CONTROLS = ("shuffled", "other_source")
@@ -25,6 +26,12 @@ class WindowScorer:
         self, frames: Tensor, rows: list[int], continues: bool, other_source_frames: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """Rows and fake logits, both (windows, judged), of the windows that these frames complete."""
+        with full_precision(frames.device.type):
+            return self._feed(frames, rows, continues, other_source_frames)
+
+    def _feed(
+        self, frames: Tensor, rows: list[int], continues: bool, other_source_frames: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
         network, pieces = self.network, [frames] if frames.is_cuda else frames.split(_CPU_FRAMES)
         codes = torch.cat([network.encode(piece) for piece in pieces])
         self._codes = torch.cat([self._codes, codes]) if continues else codes

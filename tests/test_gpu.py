@@ -12,6 +12,7 @@ from tellframe.datamodules.clips.recipe import Recipe
 from tellframe.datamodules.faces.flow import lucas_kanade, motion
 from tellframe.datamodules.filters import gaussian_blur
 from tellframe.datamodules.forgeries.autoencoder import rebuild
+from tellframe.datamodules.hardware import full_precision
 from tellframe.datamodules.pyramid import LaplacianPyramid
 from tellframe.engine.model_configs import is_detector, model_names, untrained
 from tellframe.models.detector import Detector
@@ -24,13 +25,6 @@ DETECTORS = [name for name in model_names() if is_detector(name)]
 LANDMARKS = torch.tensor([[-0.27, -0.2], [0.27, -0.2], [0, 0.1], [-0.2, 0.38], [0.2, 0.38]])
 RECIPE = Recipe(size=PX, crop=0.8)
 gpu = pytest.mark.gpu
-
-
-@pytest.fixture(autouse=True)
-def full_precision():
-    """cuDNN's default, TF32, keeps only ten bits."""
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        yield
 
 
 def frames(count):
@@ -62,7 +56,8 @@ def agree(on_gpu, on_cpu, atol=1e-4):
 @gpu
 def test_flow_agrees():
     grey = frames(6).mean(dim=1)
-    agree(lucas_kanade(grey.cuda()), lucas_kanade(grey), atol=1e-3)
+    with full_precision("cuda"):
+        agree(lucas_kanade(grey.cuda()), lucas_kanade(grey), atol=1e-3)
     agree(motion(grey.cuda()), motion(grey))
 
 
@@ -94,7 +89,7 @@ def test_a_detector_agrees(name):
     results = []
     for device in ("cuda", "cpu"):
         there, batch = copy.deepcopy(network).to(device), RECIPE.as_input(clips(length, device))
-        with torch.no_grad():
+        with torch.no_grad(), full_precision(device):
             results.append((there.encode(batch.frames[0]), there(batch.frames), there.losses(batch)))
     agree(*results, atol=1e-3)
 
@@ -103,7 +98,8 @@ def test_a_detector_agrees(name):
 @torch.no_grad()
 def test_the_magnifier_agrees():
     inputs = frames(3)[:-1], frames(3)[1:], torch.ones(2, 1, PX, PX)
-    on_gpu = load_magnifier().cuda()(*(tensor.cuda() for tensor in inputs), 4.0)
+    with full_precision("cuda"):
+        on_gpu = load_magnifier().cuda()(*(tensor.cuda() for tensor in inputs), 4.0)
     agree(on_gpu, load_magnifier()(*inputs, 4.0), atol=5e-3)
 
 

@@ -42,6 +42,7 @@ class BalancedSampler:
     epoch: int = 0
     datasets: Sequence[str] = ()  # of each video, where there are several
     weights: Mapping[str, float] = field(default_factory=lambda: {"": 1.0})  # each data set's odds of giving a pair
+    done: Mapping[int, int] = field(default_factory=dict)  # by epoch, the batches that a stopped run had trained on
 
     def set_epoch(self, epoch: int) -> None:
         """Lightning calls this before each epoch."""
@@ -75,4 +76,4 @@ class BalancedSampler:
                 pair = [Draw(reals(dataset), seed), Draw(fake, seed)]
             if place % self.world_size == self.rank:
                 draws += pair
-        yield from draws[: len(self)]
+        yield from draws[self.done.get(self.epoch, 0) * self.batch_size : len(self)]

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from tellframe.datamodules.filters import gaussian_blur
+from tellframe.datamodules.hardware import full_precision
 
 FLOW_PX = 64  # motion is measured on crops of this size, where most of it is under a pixel
 FLOW_BATCH = 32  # frames that fit a CPU's cache
@@ -31,5 +32,6 @@ def lucas_kanade(grey: Tensor, step: int = 1) -> Tensor:
 def motion(grey: Tensor) -> Tensor:
     """The root mean square length of the flow into each frame after the first: (..., T, H, W) -> (..., T - 1)."""
     parts = (grey[..., start : start + FLOW_BATCH + 1, :, :] for start in range(0, grey.shape[-3] - 1, FLOW_BATCH))
-    squares = [lucas_kanade(part, _MOTION_STEP).square().sum(dim=-3).mean(dim=(-2, -1)) for part in parts]
+    with full_precision(grey.device.type):
+        squares = [lucas_kanade(part, _MOTION_STEP).square().sum(dim=-3).mean(dim=(-2, -1)) for part in parts]
     return torch.cat(squares, dim=-1).sqrt()

@@ -7,6 +7,8 @@ from concurrent.futures import BrokenExecutor
 
 import torch
 
+from tellframe.datamodules.hardware import check_gpu
+
 _WORKER_GPU_BYTES = 2**30  # a CUDA context and cuBLAS's work space. Flow itself takes a few MB.
 _GPU_SHARE = 0.8  # of what is free
 # torch and OpenCV report most of these under a general type.
@@ -39,6 +41,7 @@ def place_workers(wanted: int, device: str) -> tuple[int, str]:
         chosen = torch.cuda.current_device() if torch.cuda.is_initialized() else 0
         local_rank = _number("LOCAL_RANK" if "LOCAL_RANK" in os.environ else "SLURM_LOCALID")
         device = f"cuda:{chosen or local_rank % torch.cuda.device_count()}"
+    check_gpu(device)
     fitting = int(_GPU_SHARE * torch.cuda.mem_get_info(device)[0] // _WORKER_GPU_BYTES)
     return (min(wanted, fitting), device) if fitting else (wanted, "cpu")
 

@@ -30,7 +30,7 @@ RUN_FORMAT = 1
 LOCK_WAIT_S = 20  # long enough for a job that was just killed to end
 # These change where or how fast a run goes, and not its result.
 _INCIDENTAL = (
-    *("run_dir", "runs_dir", "wandb.", "data.workers", "data.cache", "written_by."),
+    *("run_dir", "runs_dir", "save_every_minutes", "wandb.", "data.workers", "data.cache", "written_by."),
     *("trainer.enable_", "trainer.log_every_n_steps", "trainer.profiler"),
 )
 _EPOCHS = "trainer.max_epochs"

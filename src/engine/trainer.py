@@ -5,6 +5,7 @@ import sys
 import warnings
 from typing import Any
 
+import torch
 from lightning import Callback, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.callbacks import ProgressBar, TQDMProgressBar
@@ -13,7 +14,7 @@ from lightning.pytorch.strategies import ParallelStrategy
 from omegaconf import DictConfig
 
 from tellframe.datamodules.errors import TellframeError, check_choice
-from tellframe.datamodules.hardware import device_of, fastest_precision, reuse_freed_memory
+from tellframe.datamodules.hardware import check_gpu, device_of, fastest_precision, reuse_freed_memory
 from tellframe.engine.callbacks.checkpointer import AtomicCheckpointIO
 from tellframe.engine.callbacks.guards import PlainSigterm, SameVideos
 from tellframe.engine.callbacks.throughput import LoaderClock, Throughput
@@ -31,6 +32,7 @@ _DELIBERATE = (
     "smaller than the logging interval",
     "GPU available but not used",
     "`srun` command is available",
+    "your dataloader is not resumable",
 )
 
 
@@ -95,6 +97,9 @@ def make_trainer(config: DictConfig, run: RunFolder, callbacks: list[Callback]) 
     trainer = _trainer(**{"use_distributed_sampler": False} | ours | options, callbacks=callbacks)
     if trainer.strategy.root_device.type == "cpu":
         reuse_freed_memory()
+    else:
+        check_gpu(str(trainer.strategy.root_device))
+        torch.set_float32_matmul_precision("high")  # TF32, for what trains in float32. Scoring turns it off.
     if trainer.is_global_zero:
         run.write_config()
     return trainer

@@ -9,7 +9,7 @@ import torch
 from lightning import LightningDataModule, LightningModule, Trainer, seed_everything
 from lightning.pytorch.callbacks import LearningRateMonitor
 from omegaconf import DictConfig
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from tellframe.blueprint import built_from
 from tellframe.datamodules.base import VideoDataModule
@@ -34,6 +34,11 @@ log = logging.getLogger(__name__)
 class _Training(Options):
     seed: int = Field(ge=0, lt=2**32)
     test: bool
+    save_every_minutes: NonNegativeFloat
+
+
+def _checkpointer(config: DictConfig, run: RunFolder) -> Checkpointer:
+    return Checkpointer(run, options_in(config.monitor, Monitor), 60 * options_in(config, _Training).save_every_minutes)
 
 
 def _fit(trainer: Trainer, module: LightningModule, data: LightningDataModule, run: RunFolder) -> None:
@@ -66,7 +71,7 @@ def _train_detector(config: DictConfig, data: VideoDataModule, run: RunFolder) -
         saved_network(start, read_checkpoint(start), detector.network)
     detector.configure_data(data)
     data.device = device_of(config.trainer.accelerator)
-    checkpointer = Checkpointer(run, options_in(config.monitor, Monitor))
+    checkpointer = _checkpointer(config, run)
     metrics = detector.metric_callbacks.detection
     trainer = make_trainer(config, run, [checkpointer])
 
@@ -96,7 +101,7 @@ def _train_module(config: DictConfig, data: LightningDataModule, run: RunFolder)
         raise TellframeError(f"A {type(module).__name__} trains on videos, and {type(data).__name__} gives none.")
     if options_in(config.optim, Optimisation) != Optimisation():
         raise TellframeError(f"{type(module).__name__} does not read optim. Its optimiser's options are under model.")
-    checkpointer = Checkpointer(run, options_in(config.monitor, Monitor))
+    checkpointer = _checkpointer(config, run)
     trainer = make_trainer(config, run, [checkpointer, LearningRateMonitor()])
     if trainer.world_size > 1:
         raise TellframeError("This model's data is not sharded, so it trains on one device. Set trainer.devices=1.")

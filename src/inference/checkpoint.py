@@ -16,7 +16,7 @@ from tellframe.analysis.calibration import Calibration
 from tellframe.blueprint import built_from
 from tellframe.datamodules.clips.recipe import Recipe
 from tellframe.datamodules.errors import TellframeError, check_choice
-from tellframe.datamodules.hardware import device_of
+from tellframe.datamodules.hardware import check_gpu, device_of
 from tellframe.files import replacing
 from tellframe.inference import hub, shipped
 from tellframe.models.network import Network
@@ -171,6 +171,7 @@ def load_checkpoint(path: Path | str = shipped.NAME, device: str = "cpu") -> Che
     `device` is "cpu", "cuda", or "auto" for the GPU if there is one.
     """
     check_choice("device", device, dict.fromkeys(["auto", "cpu", device_of()]))
+    check_gpu(device_of(device))
     path = checkpoint_file(path)
     saved = read_checkpoint(path)
     card = saved["tellframe"]

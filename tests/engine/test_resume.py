@@ -98,6 +98,29 @@ def test_a_killed_job_goes_on_from_its_last_whole_epoch(stop, number, settings, 
     assert_same_training(tmp_path / "whole", tmp_path / "killed")
 
 
+@pytest.mark.parametrize(
+    ("at", "more", "where"),
+    [
+        (3, (), "epoch 1, batch 4,"),
+        (4, ("+trainer.accumulate_grad_batches=2", "model=meso4"), "epoch 2, batch 3,"),
+        (7, ("+trainer.max_steps=14", "+trainer.val_check_interval=2", "model=meso4"), "epoch 2, batch 2,"),
+    ],
+)
+def test_a_job_goes_on_in_mid_epoch(at, more, where, mini, tmp_path, steps, monkeypatch, capsys):
+    settings = 3, "optim.schedule=cosine", "data.clips_per_epoch=20", *more
+    step = Detector.training_step
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Detector, "training_step", lambda self, batch: 0 / (at - self.global_step) + step(self, batch))
+        train(mini, tmp_path / "stopped", *settings, "save_every_minutes=0")
+    steps.clear()
+    train(mini, tmp_path / "stopped", *settings)
+    assert f"Going on from {where}" in capsys.readouterr().out
+    resumed, steps[:] = steps[:], []
+    train(mini, tmp_path / "whole", *settings)
+    assert resumed == steps[-len(resumed) :] and len(resumed) < len(steps)
+    assert_same_training(tmp_path / "whole", tmp_path / "stopped")
+
+
 def _stop_in_epoch_3(root, run_dir, monkeypatch):
     step = Detector.training_step
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):

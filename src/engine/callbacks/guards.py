@@ -13,7 +13,7 @@ from tellframe.engine.callbacks.metrics import merge_ranks
 class PlainSigterm(Callback):
     """Takes away Lightning's SIGTERM handler, which exits with status 0 and can deadlock the ranks.
 
-    Nothing needs saving: each epoch ends with a checkpoint.
+    Nothing needs saving: a checkpoint is at most `save_every_minutes` old.
     """
 
     @override
