@@ -70,7 +70,7 @@ def _stem(group: list[Path], settings: dict[str, Any]) -> str:
 def _names(groups: Sequence[list[Path]]) -> list[str]:
     """Each row's stem, with the settings that tell it from others of that stem. Failing that, its folder."""
     settings = [settings_of(training_record(group[0])) for group in groups]
-    stems, names = list(map(_stem, groups, settings)), []
+    stems, names = list(map(_stem, groups, settings, strict=True)), []
     for group, own, stem in zip(groups, settings, stems, strict=True):
         differing = varied([other for other, theirs in zip(settings, stems, strict=True) if theirs == stem])
         spelled = " ".join([stem, *(f"{name}={own.get(name)}" for name in differing)])
