@@ -5,6 +5,7 @@ import platform
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from tellframe.datamodules.errors import TellframeError
 
@@ -43,7 +44,8 @@ def full_precision(device_type: str) -> Iterator[None]:
     """No autocast and no TF32, which keeps ten bits, so that a result does not depend on the machine."""
     import torch
 
-    backends = torch.backends.cuda.matmul, torch.backends.cudnn.conv, torch.backends.cudnn.rnn
+    cudnn: Any = torch.backends.cudnn
+    backends = torch.backends.cuda.matmul, cudnn.conv, cudnn.rnn
     before = [backend.fp32_precision for backend in backends]
     try:
         for backend in backends:
