@@ -19,9 +19,13 @@ from tests.running import tellframe
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    """One worker trains the demo at the very start. Its other tests come last, so that no worker waits for it."""
-    with_demo = [item for item in items if "demo_run" in item.fixturenames]
-    items[:] = with_demo[:1] + [item for item in items if "demo_run" not in item.fixturenames] + with_demo[1:]
+    """One worker trains the demo at the very start. Its other tests come last, so that no worker waits for it.
+
+    The second of three workers starts with SLURM's tests, which mostly wait, and would leave the cores idle at the end.
+    """
+    with_demo, on_slurm = ([item for item in items if name in item.fixturenames] for name in ("demo_run", "slurm"))
+    others, third = [item for item in items if item not in with_demo + on_slurm], len(items) // 3
+    items[:] = with_demo[:1] + others[:third] + on_slurm + others[third:] + with_demo[1:]
 
 
 def pytest_runtest_setup(item):

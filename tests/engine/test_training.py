@@ -45,7 +45,8 @@ def test_a_new_process_repeats_the_predictions_from_paths_with_odd_names(demo_ru
     root.symlink_to(shared / "tellframe" / "demo")
     checkpoint = shutil.copy(best(demo_run), tmp_path / "my $model.ckpt")
     done = tellframe("evaluate", f"checkpoint={checkpoint}", "data=celebdf", f"data.root={root}", f"run_dir={run_dir}")
-    assert read_predictions(run_dir) == read_predictions(demo_run)
+    renamed = {video: row | {"dataset": "Celeb-DF"} for video, row in read_predictions(demo_run).items()}
+    assert read_predictions(run_dir) == renamed
     assert "no detector for real footage" in done.stdout
 
 

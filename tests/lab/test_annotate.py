@@ -127,7 +127,7 @@ def test_maps_stay_in_their_folder(tmp_path):
 
 
 def test_without_the_extra_the_commands_say_how_to_get_it(monkeypatch, tmp_path):
-    monkeypatch.setitem(sys.modules, "flask", None)
+    monkeypatch.setitem(sys.modules, "statsmodels", None)
     for name in ("annotate", "study"):
         with pytest.raises(SystemExit, match=r"pip install '\.\[lab\]'"):
             command(name, "serve", tmp_path)

@@ -104,6 +104,7 @@ def test_workers_follow_the_cores_that_the_rank_was_given(environment, monkeypat
 def test_workers_fit_the_free_memory_of_the_ranks_own_gpu(environment, monkeypatch, variables, placed):
     free_gb = {"cuda:0": 80, "cuda:1": 6, "cuda:2": 0.5}
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", list)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (free_gb[device] * 2**30, 80 * 2**30))
     environment(variables)
     assert place_workers(16, "cuda") == placed
