@@ -11,9 +11,12 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from PIL import Image
+
 from tellframe.datamodules.sets.ffpp import METHODS, FaceForensics
 from tellframe.datamodules.video.reader import VideoReader
 from tellframe.datamodules.video.writer import VideoWriter
+from tellframe.files import replacing
 
 HALVES = ("look", "hold-out")
 _FRAMES = 90
@@ -87,3 +90,14 @@ def degraded(sample: Sample, folder: Path) -> Sample:
                 writer.write((frame.rgb(size) * 0.7).astype("uint8"))
         draft.replace(copy)
     return sample._replace(path=copy, source="degraded")
+
+
+def still(sample: Sample, folder: Path) -> Sample:
+    """The 30th frame as a photograph, or the last of a shorter video."""
+    photo = folder / f"{hashlib.sha256(sample.path.read_bytes()).hexdigest()[:16]}.jpg"
+    if not photo.is_file():
+        folder.mkdir(parents=True, exist_ok=True)
+        *_, frame = itertools.islice(VideoReader(sample.path), 30)
+        with replacing(photo) as draft:
+            Image.fromarray(frame.rgb()).save(draft, "JPEG", quality=95)
+    return sample._replace(path=photo)

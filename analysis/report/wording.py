@@ -44,6 +44,8 @@ def measured_on(threshold: dict[str, Any], medium: str = "video") -> str:
         return "that data set's test videos"
     if threshold["measured_on"] == "calibration":
         return "the videos on which it was calibrated again, which flatter its thresholds"
+    if threshold["measured_on"] == "benchmark":
+        return "held-out videos of public deepfake data sets, whose fakes are mostly older face swaps"
     if threshold["measured_on"] == "self_blend":
         return "its validation faces, with forged copies standing in for fakes (no real deepfake was scored)"
     return "the validation videos on which the thresholds were chosen, which flatter them"
