@@ -4,7 +4,7 @@ import html
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import c2pa
 from PIL import ExifTags, Image
 
 from tellframe.datamodules.errors import TellframeError, VideoError
-from tellframe.datamodules.video.photo import FORMATS, is_photo
+from tellframe.datamodules.video.photo import DAMAGE, is_photo, open_photo
 from tellframe.datamodules.video.reader import open_local
 
 TRUST_VARIABLE = "TELLFRAME_C2PA_TRUST"  # names a PEM file of the certificate authorities whose signers are trusted
@@ -44,8 +44,8 @@ _TAGS = {
     **dict.fromkeys(["software", "creatortool", "softwareagent"], "Software"),
     "encoder": "Encoder",
     "handler_name": "Written by",
-    **dict.fromkeys(["artist", "author", "credit"], "Credit"),
-    "copyright": "Copyright",
+    **dict.fromkeys(["artist", "author", "creator", "credit"], "Credit"),
+    **dict.fromkeys(["copyright", "rights"], "Copyright"),
     **dict.fromkeys(["title", "comment", "usercomment", "description", "imagedescription"], "Description"),
     "digitalsourcetype": "Source",
     **dict.fromkeys(["parameters", "prompt", "workflow"], _SETTINGS),
@@ -54,7 +54,10 @@ _TAGS = {
 }
 _SAYS_NOTHING = ("", "VideoHandler", "SoundHandler", "DataHandler")
 _TIME = re.compile(r"(\d{4})[-:](\d\d)[-:](\d\d)[T ](\d\d:\d\d:\d\d)[.\d]*(Z|\+00:00)?[-+:\d]*")
-_XMP_FIELD = re.compile(r'\w:(\w+)(?:="([^"]*)"|>([^<]+)<| rdf:resource="([^"]*)")')
+_XMP_FIELD = re.compile(r"""\w:(\w+)(?:(?: rdf:resource)?=(?:"([^"]*)"|'([^']*)')|>([^<>]+)<)""")
+_XMP_LIST = re.compile(
+    r"<rdf:(?:Alt|Bag|Seq)>\s*<rdf:li(?: xml:lang=[^>]{0,40})?>"
+)  # between a field and its first value
 
 
 def _short(value: object) -> str:
@@ -70,7 +73,7 @@ def _time(text: str) -> str:
     return f"{found[1]}-{found[2]}-{found[3]} {found[4]}{' UTC' * bool(found[5])}" if found else text
 
 
-def _distinct[T](items: Iterator[T]) -> list[T]:
+def _distinct[T](items: Iterable[T]) -> list[T]:
     return list(dict.fromkeys(filter(None, items)))[:_MOST_ITEMS]
 
 
@@ -145,27 +148,39 @@ def read_credentials(path: Path) -> dict[str, Any]:
 
 def _xmp_fields(xmp: bytes | str) -> Iterator[tuple[str, object]]:
     text = xmp.decode(errors="replace") if isinstance(xmp, bytes) else xmp
+    text = _XMP_LIST.sub("", text)
     # In XMP, `parameters` are those of an ordinary edit.
     return (
         (name, html.unescape("".join(values))) for name, *values in _XMP_FIELD.findall(text) if name != "parameters"
     )
 
 
+def _exif_fields(image: Image.Image) -> Iterator[tuple[str, object]]:
+    with suppress(*DAMAGE):
+        exif = image.getexif()
+        for number, value in (*exif.items(), *exif.get_ifd(ExifTags.IFD.Exif).items()):
+            yield ExifTags.TAGS.get(number, ""), value
+        if ExifTags.GPS.GPSLatitude in exif.get_ifd(ExifTags.IFD.GPSInfo):
+            yield "location", "recorded"
+
+
 def _all_tags(path: Path) -> Iterator[tuple[str, object]]:
-    with suppress(VideoError, av.FFmpegError, OSError, ValueError, SyntaxError):  # what was read until then stands
+    with suppress(VideoError, av.FFmpegError, *DAMAGE):  # what was read until then stands
         if not is_photo(path):
             with open_local(path) as container:
                 for tags in (container.metadata, *(stream.metadata for stream in container.streams.video)):
                     yield from tags.items()
             return
-        with Image.open(path, formats=FORMATS) as image:
-            exif = image.getexif()
-            for number, value in (*exif.items(), *exif.get_ifd(ExifTags.IFD.Exif).items()):
-                yield ExifTags.TAGS.get(number, ""), value
-            if ExifTags.GPS.GPSLatitude in exif.get_ifd(ExifTags.IFD.GPSInfo):
-                yield "location", "recorded"
+        with open_photo(path) as image:
+            if image.format == "PNG":  # its text may follow its pixels
+                image.load()
+            yield from _exif_fields(image)
             yield from _xmp_fields(image.info.get("xmp") or "")
             yield from ((str(name), value) for name, value in image.info.items())
+
+
+def _says_generated(tag: tuple[str, str]) -> bool:
+    return tag[0] in (_SETTINGS, _AI_LABEL) or tag[1] in _GENERATED.values()
 
 
 def read_tags(path: Path) -> list[tuple[str, str]]:
@@ -178,11 +193,11 @@ def read_tags(path: Path) -> list[tuple[str, str]]:
                     text = "recorded in the file, and not shown here"
                 yield label, _source(text) if label == "Source" else _time(text)
 
-    return _distinct(known())
+    return _distinct(sorted(known(), key=_says_generated, reverse=True))  # a long list is cut
 
 
 def read_provenance(path: Path) -> dict[str, Any]:
     """The `credentials` and `tags` of a file that could be decoded, and whether either `says_generated`."""
     credentials, tags = read_credentials(path), read_tags(path)
-    tagged = any(label in (_SETTINGS, _AI_LABEL) or text in _GENERATED.values() for label, text in tags)
+    tagged = any(map(_says_generated, tags))
     return {"credentials": credentials, "tags": tags, "says_generated": tagged or bool(credentials.get("generated"))}

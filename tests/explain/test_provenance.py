@@ -124,3 +124,11 @@ def test_tags_tell_of_cameras_and_generators_and_keep_a_place_to_themselves(tmp_
     (texts := PngInfo()).add_text("parameters", "a face, Steps: 20")
     assert read_tags(picture(tmp_path / "a.png", pnginfo=texts)) == [("Generator's settings", "a face, Steps: 20")]
     assert "Lavf" in dict(read_tags(write_numbered(tmp_path / "a.mp4", stamps=range(3))))["Encoder"]
+
+
+def test_a_generators_tag_is_found_behind_damaged_tags_many_others_and_any_spelling_of_xmp(tmp_path):
+    edits = "".join(f'<rdf:li stEvt:softwareAgent="Editor {number}"/>' for number in range(30))
+    credit = "<dc:creator>\n<rdf:Seq>\n<rdf:li>Ana</rdf:li></rdf:Seq></dc:creator>"
+    xmp = f"{credit}<rdf:Seq>{edits}</rdf:Seq><r i:DigitalSourceType='{GENERATED}'/>"
+    found = read_provenance(picture(tmp_path / "a.webp", exif=b"no tags at all", xmp=xmp.encode()))
+    assert found["says_generated"] and found["tags"][:2] == [("Source", "made by generative AI"), ("Credit", "Ana")]

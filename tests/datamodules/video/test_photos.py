@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from tellframe import load_checkpoint
 from tellframe.datamodules.errors import VideoError
@@ -48,8 +49,35 @@ def test_sixteen_bit_grey_keeps_its_shades(tmp_path):
 def test_a_cut_off_photograph_is_unreadable(tmp_path):
     portrait(0).save(path := tmp_path / "a.jpg")
     path.write_bytes(path.read_bytes()[:2000])
-    with pytest.raises(VideoError, match="not a photograph"):
+    with pytest.raises(VideoError, match="damaged or cut off"):
         read(path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_damaged_or_long_tags_do_not_keep_a_photograph_from_being_read(tmp_path):
+    (texts := PngInfo()).add_text("workflow", "x" * 2_000_000, zip=True)
+    for name, options in {
+        "a.webp": {"exif": b"no tags at all"},
+        "a.jpg": {"exif": b"Exif\0\0II*\0\x08\0\0\0\x05\0"},
+        "a.png": {"pnginfo": texts},
+    }.items():
+        Image.new("RGB", (8, 6)).save(tmp_path / name, **options)
+        assert read(tmp_path / name).shape == (6, 8, 3)
+
+
+def test_what_transparency_hides_is_not_read(tmp_path):
+    Image.fromarray(np.array([[[9, 9, 9, 0], [9, 9, 9, 255]]], np.uint8)).save(tmp_path / "a.png")
+    assert read(tmp_path / "a.png").tolist() == [[[255] * 3, [9] * 3]]
+
+
+def test_the_limit_on_size_is_ours_and_pillows_is_left_as_it_was(tmp_path, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    Image.new("1", (16384, 1)).save(tmp_path / "wide.png")
+    Image.new("1", (16385, 1)).save(tmp_path / "wider.png")
+    assert read(tmp_path / "wide.png").shape == (1, 16384, 3)
+    with pytest.raises(VideoError, match="16385x1 is past the limit"):
+        read(tmp_path / "wider.png")
+    assert Image.MAX_IMAGE_PIXELS == 10
 
 
 def test_a_detector_trains_from_a_folder_of_photographs(tmp_path):
