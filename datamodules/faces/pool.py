@@ -193,6 +193,11 @@ class _OneVideoStore(FaceStore):
         return "video"
 
 
+def find_faces_here(video: VideoInput, settings: FaceSettings, folder: Path, watch: Watch) -> StoredVideo:
+    """What `stream_faces` gives for one video, for a process that may itself be lost to a crash or a stall."""
+    return _OneVideoStore(folder, settings).add(Job(video), watch=watch)
+
+
 def stream_faces(
     videos: Sequence[VideoInput], settings: FaceSettings, folder: Path
 ) -> Generator[tuple[Path, StoredVideo]]:

@@ -22,12 +22,8 @@ from tellframe.analysis.report.records import RESULT, dated
 from tellframe.analysis.report.rendering import compile_templates
 from tellframe.app.history import CaseFolder
 from tellframe.app.worker import Event, Job
-from tellframe.datamodules.clips.reading import spans_to_score
 from tellframe.datamodules.errors import VideoError
-from tellframe.datamodules.faces.crops import read_crops
-from tellframe.datamodules.faces.entry import StoreEntry
-from tellframe.datamodules.faces.extract import extract_faces
-from tellframe.datamodules.faces.pool import _read_ahead
+from tellframe.datamodules.faces.pool import find_faces_here
 from tellframe.datamodules.faces.resources import is_machine_fault
 from tellframe.datamodules.faces.store import StoredVideo
 from tellframe.datamodules.faces.tracking import follow_faces
@@ -38,10 +34,8 @@ from tellframe.datamodules.video.photo import as_frame, footage_of
 from tellframe.detection import named
 from tellframe.explain.reporter import PageWriter
 from tellframe.inference.checkpoint import load_checkpoint
-from tellframe.inference.scored_video import ScoredVideo
-from tellframe.inference.scoring import score_spans
+from tellframe.inference.scored_video import score_stored
 from tellframe.inference.verdict import judge
-from tellframe.models.windows import WindowScorer
 
 _TELL_EVERY_S = 0.2
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -101,46 +95,32 @@ class Examiner:
             self._told = time.monotonic()
             self._send(("progress", (stage, share and round(min(share, 1), 3))))
 
-    def _find_faces(self, folder: CaseFolder) -> StoreEntry:
-        footage, faces, length_s = footage_of(folder.upload), folder.work / "faces", 0.0
+    def _find_faces(self, folder: CaseFolder) -> StoredVideo:
+        footage, length_s = footage_of(folder.upload), 0.0
 
         def watch(frames: Iterable[Frame]) -> Iterator[Frame]:
-            for frame in _read_ahead(frames):
+            for frame in frames:
                 self._progress("Finding faces", _FINDING_SHARE * min(frame.time_s / length_s, 1) if length_s else None)
                 yield frame
 
         with suppress(VideoError):  # reading it says why
             length_s = read_header(footage).length_s if isinstance(footage, Path) else 0.0
-        faces.mkdir()
-        try:
-            return extract_faces(footage, faces, self.checkpoint.recipe.faces, watch=watch)
-        except VideoError as error:
-            return StoreEntry(faces, error.status, error.reason)
-
-    @torch.inference_mode()
-    def _score(self, video: Path, entry: StoreEntry) -> ScoredVideo:
-        checkpoint, done = self.checkpoint, 0
-        spans = spans_to_score(StoredVideo(entry), checkpoint.recipe, checkpoint.network.window, checkpoint.clip_length)
-        total = sum(len(span) for _, span in spans)
-
-        def read(track: int, rows: range) -> torch.Tensor:
-            nonlocal done
-            self._progress("Scoring faces", _FINDING_SHARE + (1 - _FINDING_SHARE) * done / total)
-            done += len(rows)
-            return checkpoint.view(read_crops(entry.track(track).folder, rows))
-
-        return ScoredVideo(video, entry, score_spans(entry, WindowScorer(checkpoint.network), spans, read))
+        return find_faces_here(footage, self.checkpoint.recipe.faces, folder.work / "faces", watch)
 
     def _judge(self, job: Job) -> None:
         """The verdict, and then a page with all but the videos, which take far longer."""
-        entry = self._find_faces(job.folder)
+
+        def scoring(stage: str, share: float) -> None:
+            self._progress(stage, _FINDING_SHARE + (1 - _FINDING_SHARE) * share)
+
+        stored = self._find_faces(job.folder)
         torch.set_num_threads(self.threads)
-        scored_video = self._score(job.folder.upload, entry)
+        scored_video = score_stored(self.checkpoint, job.folder.upload, stored, scoring)
         detection = named(judge(self.checkpoint, scored_video), job.name)
         (job.folder.work / _SCORES).write_bytes(pickle.dumps((scored_video, detection)))
         self._send(("verdict", asdict(detection)))
         if detection.verdict != "error":
-            self._write_page(job, whole=False)
+            self._write_page(job, whole=detection.medium == "photograph")
 
     def _draw(self, job: Job) -> None:
         os.nice(5)  # the next file's verdict comes first
@@ -156,4 +136,4 @@ class Examiner:
         job.folder.report.mkdir(exist_ok=True)
         for file in sorted(draft.iterdir(), key=lambda file: file.suffix == ".html"):  # the page after what it shows
             file.replace(job.folder.report / file.name)
-        self._send(("report", None))
+        self._send(("report", whole))

@@ -172,6 +172,7 @@ class Queue:
     def _work_on(self, case: Case, running: _Running) -> None:
         case_id, step = case["id"], "judge" if case["state"] == "queued" else "draw"
         job, unreadable = Job(step, self.history.folder(case_id), case["name"]), None  # type: ignore[arg-type]
+        whole = False
         try:
             with closing(self._worker.run(job, running.stop)) as events:
                 for kind, value in events:
@@ -179,6 +180,7 @@ class Queue:
                         running.progress = value
                     elif kind == "report":
                         self.history.update(case_id, report_written=now())
+                        whole = value
                     elif value["verdict"] == "error":
                         unreadable = value
                     else:
@@ -188,7 +190,7 @@ class Queue:
             return
         if unreadable:
             self._finish(case_id, state="failed", problem=unreadable["reason"], **_answer(unreadable))
-        elif step == "draw" and not running.stop.is_set():
+        elif whole:
             self._finish(case_id, state="done")
 
 

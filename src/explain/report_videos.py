@@ -1,7 +1,6 @@
 """The two videos of a report's page, or its photograph."""
 
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
@@ -9,14 +8,13 @@ import cv2
 import numpy as np
 
 from tellframe.datamodules.index import Photo
-from tellframe.datamodules.progress import frame_progress
 from tellframe.datamodules.video.frame import Frame
 from tellframe.datamodules.video.photo import PhotoReader
 from tellframe.datamodules.video.rewriter import Edit, rewrite_video
 from tellframe.explain.caricature import caricature_frames
 from tellframe.explain.evidence import in_segments
 from tellframe.inference.checkpoint import Checkpoint
-from tellframe.inference.scored_video import ScoredVideo
+from tellframe.inference.scored_video import Progress, ScoredVideo, counting_frames
 from tellframe.inference.verdict import Detection, Face, ScoredFace
 from tellframe.models.magnifier import load_magnifier
 
@@ -26,8 +24,6 @@ _FORGED, _UNSURE, _CLEAN = (214, 48, 49), (176, 112, 0), (20, 110, 190)
 # A page shows the video about 500 px across, whatever its size, so labels and lines are sized by its longer side.
 _LABELS_ACROSS, _SMALLEST_LABEL_PX = 32, 12
 _PHOTO_PX = 1600  # the longer side, at most
-
-Progress = Callable[[str, float], None]  # is told what is being drawn, and the share of it that is done
 
 
 def _forged_at(face: Face, time_s: float) -> bool:
@@ -52,15 +48,10 @@ def _draw(picture: np.ndarray, box: np.ndarray, face: Face, time_s: float) -> No
 
 
 def _rewrite(scored_video: ScoredVideo, out: Path, edit: Edit, title: str, progress: Progress | None) -> None:
-    total = scored_video.entry.frames
-
     def counted(frames: Iterator[Frame]) -> Iterator[np.ndarray]:
-        with nullcontext() if progress else frame_progress(f"Writing {out.name}", total) as bar:
-            for done, picture in enumerate(edit(frames), 1):
-                if progress:
-                    progress(title, done / total)
-                else:
-                    bar.update()  # type: ignore[union-attr]
+        with counting_frames(title, scored_video.entry.frames, progress) as count:
+            for picture in edit(frames):
+                count(1)
                 yield picture
 
     rewrite_video(scored_video.video, out, counted, MAX_HEIGHT_PX)

@@ -17,9 +17,9 @@ from tellframe.datamodules.errors import TellframeError, VideoError
 from tellframe.datamodules.faces.store import sha256
 from tellframe.explain.evidence import correlations, moments
 from tellframe.explain.provenance import check_trust_list, read_provenance
-from tellframe.explain.report_videos import ALPHA, Progress, write_boxed_photo, write_boxes, write_comparison
+from tellframe.explain.report_videos import ALPHA, write_boxed_photo, write_boxes, write_comparison
 from tellframe.inference.checkpoint import Checkpoint
-from tellframe.inference.scored_video import ScoredVideo
+from tellframe.inference.scored_video import Progress, ScoredVideo
 from tellframe.inference.verdict import Detection, calibrated_for
 
 log = logging.getLogger(__name__)

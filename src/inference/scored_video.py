@@ -1,7 +1,7 @@
 """Scores single videos outside a Trainer, along the same path as `evaluate`."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,8 @@ from tellframe.inference.checkpoint import Checkpoint, network_input
 from tellframe.inference.scoring import score_spans
 from tellframe.models.windows import WindowScorer
 
+Progress = Callable[[str, float], None]  # is told what is being done, and the share of it that is done
+
 
 @dataclass(frozen=True)
 class ScoredVideo:
@@ -31,25 +33,49 @@ class ScoredVideo:
     timelines: list[Timeline]  # one for each track that is long enough to score
 
 
+@contextmanager
+def counting_frames(title: str, total: int, progress: Progress | None) -> Iterator[Callable[[int], object]]:
+    """A function that takes the number of further frames. It tells `progress`, or else moves a bar in the terminal."""
+    done = 0
+
+    def tell(frames: int) -> None:
+        nonlocal done
+        assert progress
+        done += frames
+        progress(title, done / total)
+
+    if progress:
+        yield tell
+    else:
+        with frame_progress(title, total) as bar:
+            yield bar.update
+
+
 @torch.inference_mode()
 def score_crops(
-    scorer: WindowScorer, recipe: Recipe, entry: StoreEntry, spans: list[tuple[int, range]]
+    scorer: WindowScorer,
+    recipe: Recipe,
+    entry: StoreEntry,
+    spans: list[tuple[int, range]],
+    progress: Progress | None = None,
 ) -> list[Timeline]:
     """Score spans of an entry's stored crops, on the network's device."""
-    with frame_progress("Scoring", sum(len(span) for _, span in spans)) as bar:
+    with counting_frames("Scoring faces", sum(len(span) for _, span in spans), progress) as count:
 
         def read(track: int, rows: range) -> torch.Tensor:
-            bar.update(len(rows))
+            count(len(rows))
             return network_input(scorer.network, recipe, read_crops(entry.track(track).folder, rows))
 
         return score_spans(entry, scorer, spans, read)
 
 
-def score_stored(checkpoint: Checkpoint, video: Path, stored: StoredVideo) -> ScoredVideo:
+def score_stored(
+    checkpoint: Checkpoint, video: Path, stored: StoredVideo, progress: Progress | None = None
+) -> ScoredVideo:
     """Score a video whose faces are in a store."""
     network, recipe = checkpoint.network, checkpoint.recipe
     spans = spans_to_score(stored, recipe, network.window, checkpoint.clip_length)
-    return ScoredVideo(video, stored.entry, score_crops(WindowScorer(network), recipe, stored.entry, spans))
+    return ScoredVideo(video, stored.entry, score_crops(WindowScorer(network), recipe, stored.entry, spans, progress))
 
 
 @contextmanager
