@@ -7,7 +7,10 @@ from urllib.parse import quote
 
 from flask import Flask, Response, abort, render_template, request, send_from_directory
 from pydantic import Field
+from werkzeug.exceptions import MethodNotAllowed, NotFound
+from werkzeug.routing import PathConverter
 
+from tellframe.analysis.report.records import file_name
 from tellframe.analysis.report.single_file import as_single_file
 from tellframe.analysis.report.wording import printable
 from tellframe.app.history import Case
@@ -18,6 +21,7 @@ API_FORMAT = 1
 MAX_NOTE_LETTERS = 10_000
 _MAX_NAME_LETTERS = 500
 _PAGE_CASES, _MOST_CASES = 50, 10**6
+_HOW_TO_ADD = "To add a file, PUT it to /api/files/NAME as the whole body, as `curl -T FILE` does."
 # A report carries its own style and script, and only our page may frame it.
 _REPORT_POLICY = (
     "default-src 'self'; img-src 'self' data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
@@ -33,6 +37,10 @@ class Limits:
     max_queue: int  # files that have no verdict yet
 
 
+class _AnyText(PathConverter):
+    regex, part_isolating = "(?s:.+)", False
+
+
 class _Note(Post):
     note: str = Field(max_length=MAX_NOTE_LETTERS)
 
@@ -44,6 +52,8 @@ def _check_room(queue: Queue, limits: Limits) -> None:
 
 def _check_upload(queue: Queue, limits: Limits) -> None:
     size = request.content_length or 0
+    if request.mimetype == "multipart/form-data":
+        abort(415, f"Forms are not taken. {_HOW_TO_ADD}")
     if size > limits.max_bytes:
         abort(413, f"The file is past the limit of {limits.max_bytes / 1e6:g} MB. --max-mb sets that.")
     _check_room(queue, limits)
@@ -60,6 +70,7 @@ def _count(name: str, default: int) -> int:
 def make_app(queue: Queue, detector: dict[str, str], limits: Limits, token: str | None) -> Flask:
     """The app around a queue. With a `token`, only its holders are let in."""
     history, app = queue.history, new_app(__name__, queue.history.secret, token)
+    app.url_map.converters["text"] = _AnyText
 
     def found(case_id: str) -> Case:
         return history.get(case_id) or abort(404, "There is no such case. It may have been deleted.")
@@ -71,8 +82,10 @@ def make_app(queue: Queue, detector: dict[str, str], limits: Limits, token: str 
     def refuse_early() -> None:
         if request.endpoint == "add":
             _check_upload(queue, limits)
+        elif isinstance(miss := request.routing_exception, NotFound | MethodNotAllowed):
+            abort(miss.code or 404, description=f"The app takes no {request.method} at this address. {_HOW_TO_ADD}")
         elif (request.content_length or 0) > MAX_POST_BYTES:
-            abort(413, f"Only a file may hold more than {MAX_POST_BYTES} bytes. Send it by PUT to /api/files/NAME.")
+            abort(413, f"Only a file may hold more than {MAX_POST_BYTES} bytes.")
 
     @app.get("/")
     def index() -> str:
@@ -82,12 +95,13 @@ def make_app(queue: Queue, detector: dict[str, str], limits: Limits, token: str 
     def about() -> dict[str, Any]:
         return {"format": API_FORMAT, "detector": detector, **asdict(limits)}
 
-    @app.put("/api/files/<name>")
+    @app.put("/api/files/<text:name>")
     def add(name: str) -> tuple[Case, int, dict[str, str]]:
         if len(name) > _MAX_NAME_LETTERS:
             abort(400, f"A file's name may have {_MAX_NAME_LETTERS} letters at most.")
+        name = printable(file_name(name)).strip() or "unnamed"
         try:
-            case_id, queued = queue.add(printable(name), request.stream, lambda: _check_room(queue, limits))
+            case_id, queued = queue.add(name, request.stream, lambda: _check_room(queue, limits))
         except OSError as error:
             raise DiskFull(error.strerror) from None
         return described(case_id), 201 if queued else 200, {"Location": f"/api/cases/{case_id}"}

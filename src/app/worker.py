@@ -59,7 +59,9 @@ def _fork_for_each_job(do: Callable[[Job, Callable[[Event], None]], None], line:
 
 
 def _keep_loaded(checkpoint: str, line: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the server, which then ends us
+    # Ctrl+C, a closed terminal and a shutdown reach every process. A job that died of one would look like a crash.
+    for ending in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
+        signal.signal(ending, signal.SIG_IGN)
     with as_command(), suppress(EOFError, ConnectionError):  # the server has gone
         from tellframe.app.examiner import Examiner
 
@@ -90,6 +92,9 @@ class Worker:
             answer = self._line.recv()
         except EOFError:
             raise TellframeError("The detector stopped while it was being loaded, as when memory runs out.") from None
+        except BaseException:  # the server was stopped meanwhile
+            self.close()
+            raise
         if isinstance(answer, TellframeError):
             raise answer
         return answer

@@ -56,7 +56,8 @@ def main() -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     limits = Limits(round(options.max_mb * 1e6), max(round(options.max_queue), 1))
     for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
     with ExitStack() as stack:
         try:
             stack.enter_context(filelock.FileLock(folder / "history.lock", blocking=False))

@@ -21,6 +21,7 @@ _POLICY = "Content-Security-Policy"
 _HEADERS = {
     _POLICY: "default-src 'self'; media-src 'self' blob:; img-src data:; frame-ancestors 'none'",
     "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",  # a site that opens our page keeps no hold on it
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",

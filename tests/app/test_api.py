@@ -46,6 +46,8 @@ def test_a_file_gets_detects_json_once_and_a_delete_leaves_nothing(app, files):
 def test_the_queue_gives_places_refuses_past_its_limits_and_goes_on_after_a_cancel(app, files):
     first, second, third = (app.add(name, unlike_any(files / name)) for name in ("long.mp4", "photo.jpg", "photo.jpg"))
     job = app.job_of(first)
+    for ending in (signal.SIGHUP, signal.SIGTERM):  # these are for the server, and must not look like a crash
+        job.send_signal(ending)
     assert [case["place"] for case in app.send("GET", "/api/cases")[1]["queue"]] == [None, 1, 2]
     assert app.send("GET", f"/api/cases/{third}/detection") == (409, "The case has no verdict: it is queued.")
     # No body is sent with the first two, so the answer did not wait for one.
@@ -83,6 +85,28 @@ def test_a_bad_file_a_crash_and_a_full_disk_each_fail_their_own_case(app, files)
         assert (case["state"], case["verdict"]) == ("failed", "error") and words in case["problem"]
     assert app.add("again.mp4", b"some text") == case["id"]
     assert len(list((app.folder / "cases").iterdir())) == 4
+
+
+def test_a_script_may_name_a_file_by_its_path_and_is_told_how_to_send_one(app):
+    for given, name in {"/home/ana/a\nb.mp4": "a\\nb.mp4", "clips//b.mp4": "b.mp4", " ": "unnamed"}.items():
+        assert app.case(app.add(given, given.encode()))["name"] == name
+        app.clear()
+    for status, method, path, headers in [
+        (405, "POST", "/api/files/a.mp4", {}),
+        (404, "PUT", "/api/files/", {}),
+        (415, "PUT", "/api/files/a.mp4", {"Content_Type": "multipart/form-data; boundary=x"}),
+    ]:
+        for size in (10, 200_000):
+            answer = app.send(method, path, bytes(size), **headers)
+            assert answer[0] == status and "PUT it to /api/files/NAME" in answer[1]
+
+
+def test_a_photographs_report_does_not_wait_for_a_videos_evidence(app, files):
+    video = app.add("clip.mp4", unlike_any(files / "clip.mp4"))
+    app.job_of(video, "drawing").suspend()
+    assert app.finished(app.add("photo.jpg", unlike_any(files / "photo.jpg")))["report_written"]
+    case = app.send("POST", f"/api/cases/{video}/cancel")[1]
+    assert (case["state"], case["verdict"]) == ("done", "fake") and "the verdict stands" in case["problem"]
 
 
 def test_other_sites_and_other_names_are_refused(app):

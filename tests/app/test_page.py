@@ -113,6 +113,8 @@ def test_another_site_can_neither_read_nor_post_nor_frame(browser, app, files):
         assert page.evaluate(attempts, [app.link, case_id]) == ["rejected"] * 3
         page.set_content(f'<iframe src="{app.link}"></iframe>')
         assert not page.frame_locator("iframe").locator("#drop").count()
+        page.evaluate("link => { window.opened = open(link); }", app.link)
+        page.wait_for_function("opened.closed")  # so it seems to a site that has lost hold of it
     assert [case["id"] for case in app.send("GET", "/api/cases")[1]["queue"]] == [case_id]
 
 

@@ -83,9 +83,9 @@ class App:
         eventually(lambda: self.case(case_id)["state"] in ("done", "failed", "cancelled"))
         return self.case(case_id)
 
-    def job_of(self, case_id):
-        """The process that is finding this case's faces. Nothing else may be under way."""
-        eventually(lambda: self.case(case_id)["stage"] == "Finding faces")
+    def job_of(self, case_id, state="judging"):
+        """The process that works on this case, once it has told its progress. Nothing else may be under way."""
+        eventually(lambda: (case := self.case(case_id))["state"] == state and case["stage"])
         (job,) = (job for child in self.process.children() for job in child.children())
         return job
 
