@@ -13,7 +13,7 @@ import waitress.server
 from flask import Flask
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
-from waitress.utilities import Error
+from waitress.utilities import Error, RequestEntityTooLarge
 from werkzeug.exceptions import HTTPException
 
 from tellframe.datamodules.errors import TellframeError
@@ -55,6 +55,9 @@ class _Request(HTTPRequestParser):
             return len(data)
         just_read = self.headers_finished and not had_headers and self.body_rcv is not None
         if just_read and (self.chunked or self.content_length > MAX_POST_BYTES):
+            self._screen()
+        elif self.chunked and isinstance(self.error, RequestEntityTooLarge):  # the app has better words for it
+            self.headers["CONTENT_LENGTH"] = str(self.body_bytes_received)
             self._screen()
         return used
 

@@ -99,6 +99,8 @@ def test_a_script_may_name_a_file_by_its_path_and_is_told_how_to_send_one(app):
         for size in (10, 200_000):
             answer = app.send(method, path, bytes(size), **headers)
             assert answer[0] == status and "PUT it to /api/files/NAME" in answer[1]
+    piped = iter([bytes(app.send("GET", "/api")[1]["max_bytes"] + 1)])  # of a length that no header gives
+    assert "--max-mb" in app.send("PUT", "/api/files/a.mp4", piped)[1]
 
 
 def test_a_photographs_report_does_not_wait_for_a_videos_evidence(app, files):
