@@ -31,8 +31,7 @@ def as_single_file(folder: Path, note: str = "") -> Iterator[bytes]:
         if name in too_large or not (folder / name).is_file():
             yield b"hidden"
             continue
-        saved_as = f'download="{name}" ' * (attribute == "href")
-        yield f'{saved_as}{attribute}="data:{mimetypes.guess_file_type(name)[0]};base64,'.encode()
+        yield f'{attribute}="data:{mimetypes.guess_file_type(name)[0]};base64,'.encode()
         with (folder / name).open("rb") as file:
             while piece := file.read(_PIECE_BYTES):
                 yield base64.b64encode(piece)

@@ -3,6 +3,7 @@
 import unicodedata
 from typing import Any
 
+VERDICTS = {"fake": "Likely fake", "real": "Likely real", "inconclusive": "Inconclusive", "error": "Could not be read"}
 _CONTROLS = ("Cc", "Cs", "Zl", "Zp")  # Unicode's categories for control codes, undecodable bytes and line breaks
 _REORDERING = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI")  # its classes that force a direction on what follows
 

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from tellframe.analysis.report.wording import VERDICTS
 from tellframe.datamodules.errors import TellframeError
 from tellframe.web.text import folded
 
@@ -40,12 +41,18 @@ CREATE INDEX by_state ON cases (state, added);
 """
 _SHOWN = """id, name, other_names, sha256, size, detector, added, state, problem, verdict, p_fake, reason,
     report_written, note"""
-_SEARCHED = "folded(name || ' ' || note || ' ' || coalesce(verdict, state) || ' ' || reason || ' ' || other_names)"
+# Not the reason: that of an inconclusive case speaks of "real and fake".
+_SEARCHED = "searched(name, other_names, note, state, verdict)"
 # A short word would be found by chance in some hash.
 _MATCHES = f"""NOT EXISTS (SELECT 1 FROM json_each(?) WHERE
     NOT instr({_SEARCHED}, value) AND NOT (length(value) >= 8 AND instr(sha256, value) = 1))"""
 
 Case = dict[str, Any]  # a row, without its detection
+
+
+def _searched(name: str, other_names: str, note: str, state: str, verdict: str | None) -> str:
+    outcome = f"{verdict} {VERDICTS[verdict]}" if verdict else ""
+    return folded(" ".join([name, *json.loads(other_names), note, outcome, state * (state in ("failed", "cancelled"))]))
 
 
 def now() -> str:
@@ -127,7 +134,7 @@ class History:
         try:
             with closing(sqlite3.connect(self.path, timeout=30)) as connection, connection:
                 connection.row_factory = sqlite3.Row
-                connection.create_function("folded", 1, folded, deterministic=True)
+                connection.create_function("searched", 5, _searched, deterministic=True)
                 connection.execute("PRAGMA secure_delete = ON")  # or a deleted name or note stays in the file
                 return connection.execute(statement, values).fetchall()
         except sqlite3.DatabaseError as error:

@@ -12,7 +12,7 @@ from werkzeug.routing import PathConverter
 
 from tellframe.analysis.report.records import file_name
 from tellframe.analysis.report.single_file import as_single_file
-from tellframe.analysis.report.wording import printable
+from tellframe.analysis.report.wording import VERDICTS, printable
 from tellframe.app.history import Case
 from tellframe.app.queue import Queue
 from tellframe.web.server import MAX_POST_BYTES, DiskFull, Post, new_app
@@ -89,7 +89,9 @@ def make_app(queue: Queue, detector: dict[str, str], limits: Limits, token: str 
 
     @app.get("/")
     def index() -> str:
-        return render_template("app.html", limits=limits, detector=detector, max_note=MAX_NOTE_LETTERS)
+        return render_template(
+            "app.html", limits=limits, detector=detector, max_note=MAX_NOTE_LETTERS, verdicts=VERDICTS
+        )
 
     @app.get("/api")
     def about() -> dict[str, Any]:

@@ -57,7 +57,7 @@ class _Request(HTTPRequestParser):
         if just_read and (self.chunked or self.content_length > MAX_POST_BYTES):
             self._screen()
         elif self.chunked and isinstance(self.error, RequestEntityTooLarge):  # the app has better words for it
-            self.headers["CONTENT_LENGTH"] = str(self.body_bytes_received)
+            self.headers = {**self.headers, "CONTENT_LENGTH": str(self.body_bytes_received)}
             self._screen()
         return used
 

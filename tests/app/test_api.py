@@ -33,6 +33,7 @@ def test_a_file_gets_detects_json_once_and_a_delete_leaves_nothing(app, files):
     assert (status, again) == (200, case | {"other_names": ["namesake.mp4"]})
     assert app.send("PATCH", f"/api/cases/{case_id}", {"note": note})[1]["note"] == note
     found = {"STRASSE": 1, "whistle+fake": 1, "namesake": 1, case["sha256"]: 1, "whistle+real": 0, "%25": 0}
+    found |= {"likely+fake": 1, "forgery": 0}  # the page's words for the verdict, and not its reason
     assert {words: app.send("GET", f"/api/cases?q={words}")[1]["total"] for words in found} == found
 
     traces = [text.encode() for text in (name, note, "namesake", case["sha256"], case_id)]

@@ -48,6 +48,7 @@ def test_by_keyboard_from_a_file_to_its_report_a_download_and_a_delete(page, app
     expect(report.locator("#provenance")).to_contain_text("proves nothing")
     expect(page.locator("#name")).to_have_text(HOSTILE)
     expect(page.locator("#name")).to_be_focused()
+    expect(report.get_by_text("result.json")).to_have_attribute("download", "result.json")  # or it replaces the report
 
     for _ in range(3):
         page.keyboard.press("Tab")

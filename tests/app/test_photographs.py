@@ -35,7 +35,15 @@ def test_a_photographs_page_shows_its_face_and_the_errors_at_its_quality(checkpo
     assert (found.verdict, found.reason) == ("fake", "signs of forgery in face 1")
     counts = {"good": "1 of 20", "poor": "2 of 10"}[found.at_quality.quality]
     assert all(words in page_of(tmp_path) for words in (counts, "3 of 30", "single frames", "boxes.jpg", "heat1.jpg"))
+    assert "Pictures made wholly by AI" in page_of(tmp_path)
     assert "<video" not in page_of(tmp_path) and "of 50" not in page_of(tmp_path)
+
+
+def test_errors_at_a_quality_that_all_faces_had_are_not_shown_twice(checkpoint, files, tmp_path):
+    frames = replace(checkpoint.calibration.single_frames, by_quality=((30, 3, 30, 9, 4),) * 2)
+    alike = replace(checkpoint, calibration=replace(checkpoint.calibration, single_frames=frames))
+    detect(files / "photo.jpg", alike, tmp_path)
+    assert page_of(tmp_path).count("3 of 30") == 1 and "as were all those counted above" in page_of(tmp_path)
 
 
 def test_a_checkpoint_that_was_never_measured_on_single_frames_borrows_nothing(checkpoint, files, tmp_path):

@@ -1,6 +1,6 @@
 // How a case is put into words.
 
-const VERDICTS = { fake: "Likely fake", real: "Likely real", inconclusive: "Inconclusive", error: "Could not be read" };
+const VERDICTS = JSON.parse(document.body.dataset.verdicts);
 const STATES = { failed: "Failed", cancelled: "Cancelled" };
 const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
