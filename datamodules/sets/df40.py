@@ -14,6 +14,7 @@ from tellframe.datamodules.progress import listing_progress
 from tellframe.datamodules.sets.bench_folders import ffpp_splits
 from tellframe.datamodules.sets.celebdf import TEST_LIST, read_test_list
 from tellframe.datamodules.sets.deepfakebench import json_entries
+from tellframe.datamodules.sets.frame_lists import with_pairs_together
 from tellframe.datamodules.sets.lineage import CELEB_DF, FFPP, lineage
 from tellframe.datamodules.video.finding import BESIDE_FRAMES
 from tellframe.datamodules.video.numbering import pictures_among
@@ -124,11 +125,19 @@ class DF40(VideoDataModule):
     def _reals(self, domain: str, home: Path, fakes: list[Video]) -> Iterator[Video]:
         tested, needed = self._tested_reals(domain, home, fakes), {fake.split for fake in fakes}
         forged_for_test = {fake.group for fake in fakes if fake.split == "test"}
+        top = self.root if home.is_relative_to(self.root) else home.parent  # no name holds a path of this machine
         for folder in self._real_folders(domain, home):
             split = "test" if folder.name in tested else "train"
             if split in needed and (split == "test" or folder.name not in forged_for_test):
-                more = {"split": split, "made_of": FrameFolder(folder, cropped=True), "columns": {"domain": domain}}
-                yield Video(self._name(folder), folder, 0, **more, **lineage(folder.name, _CORPORA[domain]))  # type: ignore[arg-type]
+                yield Video(
+                    folder.relative_to(top).as_posix(),
+                    folder,
+                    0,
+                    split=split,
+                    made_of=FrameFolder(folder, cropped=True),
+                    columns={"domain": domain},
+                    **lineage(folder.name, _CORPORA[domain]),
+                )
 
     def list_videos(self) -> list[Video]:
         """A still is a video of one frame. Nothing that is trained on has the source of a tested video."""
@@ -159,4 +168,4 @@ class DF40(VideoDataModule):
         kept = [v for v in videos if v.split == "test" or tested.isdisjoint((v.group, *v.people))]
         if len(kept) < len(videos):
             log.warning(f"{len(videos) - len(kept)} training videos of DF40 have a tested source, and are left out.")
-        return kept
+        return with_pairs_together(kept)

@@ -55,10 +55,12 @@ def _split_of_each(videos: list[Video]) -> dict[str, str | None]:
     return {name: "test" if name in test else "val" if name in val else "train" for name in names}
 
 
-def _with_pairs_together(videos: list[Video]) -> list[Video]:
-    """FaceForensics++ swaps two people's faces both ways, so a made split must not part them."""
-    first = {person: min(v.people) for v in videos if v.corpus == FFPP and len(v.people) == 2 for person in v.people}
-    return [replace(v, group=first.get(v.group, v.group)) if v.corpus == FFPP else v for v in videos]
+def with_pairs_together(videos: list[Video]) -> list[Video]:
+    """FaceForensics++ swaps two people's faces both ways, so a split that is yet to be made must not part them."""
+    unsettled = (None,) if any(video.split == "val" for video in videos) else (None, "train")
+    loose = {video.name for video in videos if video.corpus == FFPP and video.split in unsettled}
+    first = {person: min(v.people) for v in videos if v.name in loose and len(v.people) == 2 for person in v.people}
+    return [replace(v, group=first.get(v.group, v.group)) if v.name in loose else v for v in videos]
 
 
 def in_one_split_each(listed: list[Video], title: str, share: float) -> list[Video]:
@@ -76,9 +78,9 @@ def in_one_split_each(listed: list[Video], title: str, share: float) -> list[Vid
         )
     videos = [replace(video, split=splits[name]) for name, video in sorted(once.items())]
     if not (of_group := {video.group: video.split for video in videos if video.split}):
-        return _with_pairs_together(videos)
+        return with_pairs_together(videos)
     videos = [video if video.split else replace(video, split=of_group.get(video.group)) for video in videos]
     for split in ("test", "val"):  # where one class has splits and the other has none
         if split in of_group.values():
             videos = carve(videos, None, split, share)
-    return videos
+    return with_pairs_together(videos)

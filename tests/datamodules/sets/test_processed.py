@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from collections import defaultdict
 
 import pytest
 
@@ -118,7 +119,23 @@ def test_df40_chooses_reals_to_suit_its_fakes_and_trains_on_no_tested_source(m, 
     assert {v.method for v in DF40(m.root / "DF40", methods=["heygen"]).listed} == {"heygen", ""}
     with pytest.raises(DatasetError, match=r"separate download.* data.real_dir"):
         DF40(m.root / "DF40").list_videos()
-    assert len(DF40(m.root / "DF40", real_dir=m.root).splits["test"]) == 12
+    tested = DF40(m.root / "DF40", real_dir=m.root).splits["test"]
+    assert len(tested) == 12 and "Celeb-DF-v2/Celeb-real/frames/id0_0000" in {video.name for video in tested}
+
+
+def test_a_made_validation_split_keeps_two_people_who_were_swapped_both_ways_together(m):
+    lists = defaultdict(str)
+    for one in range(100, 112):
+        split, where = ("test", "ff/frames") if one < 102 else ("train", "frames")
+        m.frames(f"simswap/{where}/{one}_{one ^ 1}", 1, split)
+        m.frames(f"FaceForensics++/original_sequences/youtube/c23/frames/{one}", 0, split)
+        for folder in (f"real/{one}", f"DF/{one}_{one ^ 1}"):
+            lists[split] += f"{m.frames(f'.gend/datasets/FF/{folder}', 0, listed=False)[0]}\n"
+    for split, text in lists.items():
+        m.write(f".gend/config/datasets/FF/{split}.txt", text)
+    for data in (DF40(m.root, held_out=0.25), GenD(m.root / ".gend", held_out=0.25)):
+        train, val = ({who for video in data.splits[split] for who in video.people} for split in ("train", "val"))
+        assert val and train and not val & train
 
 
 def test_av_deepfake1m_goes_by_the_picture_and_trains_on_no_tested_clip(m):
