@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,7 +44,10 @@ def read_run(folder: Path, split: str) -> Run:
 def _as_run(file: Path, beside: Run) -> tuple[Run, list[str]]:
     """A table of scores with the labels and sources of the run `beside`, and its names that fit several videos."""
     table = read_scores(file)
-    meant = match_names(table, dict.fromkeys(row["video"] for row in beside.rows))
+    sets = defaultdict(list)
+    for row in beside.rows:
+        sets[row.get("dataset")].append(row["video"])
+    meant = match_names(table, *sets.values())
     claims = Counter(videos[0] for videos in meant.values() if len(videos) == 1)
     ambiguous = {name for name, videos in meant.items() if videos and (videos[1:] or claims[videos[0]] > 1)}
     scores = {}

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ _COLUMNS = {
     "label": (),
 }
 _NO_SCORE = ("", "-", "na", "n/a", "#n/a", "nan", "none", "null")
+_CONTAINERS = ("frames", "videos")
+_QUALITIES = ("raw", "c23", "c40")  # a table may leave these folders out, but may not name another
 _SUFFIX = re.compile(r"\.(?=\d?[a-z])[a-z\d]{2,4}$")
 
 type _Parts = tuple[str, ...]
@@ -66,18 +69,48 @@ def _tails(parts: _Parts) -> list[_Parts]:
     return [parts[start:] for start in range(len(parts))]
 
 
-def match_names(theirs: Iterable[str], ours: Collection[str]) -> dict[str, list[str]]:
-    """For each of `theirs`, those of `ours` that it could mean: itself, or else paths with the same ending."""
+def _loose(parts: _Parts, without: Collection[str] = ()) -> _Parts:
+    """Without the folders that tell videos from their frames, or the leading zeros that a spreadsheet drops."""
+    folders = (part for part in parts[:-1] if part not in _CONTAINERS and part not in without)
+    return (*folders, *(re.sub(r"^0+(?=\d+$)", "", stem) for stem in parts[-1:]))
+
+
+def _below_shared_folders(names: Iterable[str]) -> dict[str, _Parts]:
+    """The folders that all of a data set's videos lie in depend on where its root was set."""
+    parts = {name: _parts(name) for name in names}
+    shared = takewhile(lambda level: len(set(level)) == 1, zip(*(one[:-1] for one in parts.values()), strict=False))
+    depth = sum(1 for _ in shared) if len(parts) > 1 else 0
+    return {name: one[depth:] for name, one in parts.items()}
+
+
+def _same_ending(theirs: Mapping[str, _Parts], ours: Mapping[str, _Parts]) -> dict[str, list[str]]:
     whole, ending_in = defaultdict[_Parts, list[str]](list), defaultdict[_Parts, list[str]](list)
-    for name in ours:
-        whole[parts := _parts(name)].append(name)
+    for name, parts in ours.items():
+        whole[parts].append(name)
         for tail in _tails(parts):
             ending_in[tail].append(name)
+    return {
+        name: whole.get(parts) or ending_in.get(parts) or next(filter(None, map(whole.get, _tails(parts))), [])
+        for name, parts in theirs.items()
+    }
 
-    def meant(name: str) -> list[str]:
-        parts = _parts(name)
-        return whole.get(parts) or ending_in.get(parts) or next(filter(None, map(whole.get, _tails(parts))), [])
 
-    found = {name: [name] if name in ours else meant(name) for name in theirs}
-    # A video that the table names exactly is not also meant by a looser name.
-    return {name: [one for one in some if one == name or one not in found] for name, some in found.items()}
+def match_names(theirs: Iterable[str], *sets: Collection[str]) -> dict[str, list[str]]:
+    """For each of `theirs`, the videos of the data `sets` that it could mean: itself, or paths with the same ending.
+
+    Looser ways are tried in turn for the names that are left. A video that one way has picked out is taken.
+    """
+    ours = {name: _parts(name) for names in sets for name in names}
+    found = {name: [name] if name in ours else [] for name in theirs}
+
+    def try_endings(of_theirs: Callable[[_Parts], _Parts], of_ours: Mapping[str, _Parts]) -> None:
+        taken = {videos[0] for videos in found.values() if len(videos) == 1}
+        if left := {name: of_theirs(_parts(name)) for name, videos in found.items() if not videos}:
+            found.update(_same_ending(left, {name: parts for name, parts in of_ours.items() if name not in taken}))
+
+    try_endings(tuple, ours)
+    try_endings(_loose, {name: _loose(parts) for name, parts in ours.items()})
+    inner = {name: parts for names in sets for name, parts in _below_shared_folders(names).items()}
+    try_endings(_loose, {name: _loose(parts) for name, parts in inner.items()})
+    try_endings(_loose, {name: _loose(parts, _QUALITIES) for name, parts in ours.items()})
+    return found

@@ -87,3 +87,28 @@ def test_a_shortened_name_means_exactly_the_videos_that_end_in_it(seed):
     theirs = {name.split("/", rng.randint(1, 2))[-1] for name in sorted(ours)}
     for name, meant in match_names(theirs, ours).items():
         assert set(meant) == {one for one in ours if one.endswith(f"/{name}")}
+
+
+BENCH = "datasets/rgb/FaceForensics++"
+REAL = f"{BENCH}/original_sequences/youtube/c23/frames/033"
+FAKE = f"{BENCH}/manipulated_sequences/Deepfakes/c23/frames/033_097"
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("/data/ff/manipulated_sequences/Deepfakes/c23/videos/033_097.mp4", [FAKE]),
+        ("Deepfakes/033_097.mp4", [FAKE]),
+        ("33", [REAL]),
+        ("Face2Face/033_097.mp4", []),
+        ("Deepfakes/c40/videos/033_097.mp4", []),
+        ("/data/ff/manipulated_sequences/Face2Face/c23/frames/033_097", []),
+    ],
+)
+def test_a_video_is_found_in_another_layout_but_not_under_another_method_or_quality(name, meant):
+    assert match_names([name], [REAL, FAKE], ["other/real/a.mp4", "other/fake/a.mp4"]) == {name: meant}
+
+
+def test_a_video_that_is_named_closely_is_not_also_meant_by_a_looser_name():
+    found = match_names(["/d/test/real/a.mp4", "/d/train/real/a.mp4"], ["test/real/a.mp4", "test/fake/a.mp4"])
+    assert list(found.values()) == [["test/real/a.mp4"], []]
