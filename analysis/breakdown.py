@@ -11,15 +11,19 @@ from tellframe.analysis.metrics import measure_with_intervals
 MOST_VALUES = 64  # a column with more names its videos, and does not sort them into kinds
 
 
-def subsets(values: Sequence[str], labels: np.ndarray) -> dict[str, np.ndarray]:
+def subsets(values: Sequence[str], labels: np.ndarray, domains: Sequence[str] | None = None) -> dict[str, np.ndarray]:
     """For each value but "", which videos measure it: its own and, if they are of one class, all of the other.
 
-    So a forgery method is measured against every real video, as papers do, and a camera against its own.
+    So a forgery method is measured against every real video, as papers do, and a camera against its own. Where
+    the other class has videos in the same `domains`, as DF40's methods have reals of their own, only those join.
     """
     cells, found = np.array(values, object), {}
+    homes = np.unique(domains or [""] * len(labels), return_inverse=True)[1]
     for value in sorted(set(values) - {""}):
         own = cells == value
-        found[value] = own | ~np.isin(labels, labels[own])
+        others = ~np.isin(labels, labels[own])
+        near = others & np.isin(homes, homes[own])
+        found[value] = own | (near if near.any() else others)
     return found
 
 
@@ -39,7 +43,11 @@ def by_column(
 ) -> dict[str, Any]:
     """Video metrics with intervals and counts, under keys such as `method/Deepfakes/video_auc`."""
     results: dict[str, Any] = {}
-    parts = {f"{column}/{v}": some for column, cells in columns.items() for v, some in subsets(cells, labels).items()}
+    parts = {
+        f"{column}/{value}": some
+        for column, cells in columns.items()
+        for value, some in subsets(cells, labels, columns.get("domain")).items()
+    }
     for part, chosen in tqdm(parts.items(), "Metrics by column", unit="part", leave=False, delay=5, mininterval=5):
         measured = measure_with_intervals(logits[chosen], labels[chosen], groups[chosen], threshold)
         found = {f"video_{name}": figure for name, figure in measured.items()} | class_counts(labels[chosen])

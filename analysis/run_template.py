@@ -21,6 +21,7 @@ TEMPLATE = """{% extends "base.html" %}
 {% endmacro %}
 {% block body %}
 <style>
+figure { align-content: start; }
 .wide { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-size: 0.9rem; font-variant-numeric: tabular-nums; }
 td, th { padding: 4px 10px; border-top: 1px solid var(--line); text-align: right; white-space: nowrap; }

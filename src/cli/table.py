@@ -72,7 +72,7 @@ def main() -> None:
     named, metrics = _columns(asked.data), dict.fromkeys(asked.metric or ["video_auc"])
     # Late, so that --help does not wait for torch.
     from tellframe.analysis.metrics import NAMES
-    from tellframe.experiments.tables.grid import as_table, checked_column, score_grid
+    from tellframe.experiments.tables.grid import as_table, checked_column, each_warning_once, score_grid
     from tellframe.experiments.tables.rows import table_rows
     from tellframe.experiments.tables.writing import write_table
 
@@ -82,8 +82,9 @@ def main() -> None:
     labelled = [[label, *(word for word in words if word not in extras)] for label, *words in asked.row]
     rows = table_rows([word for word in asked.words if word not in extras], labelled)
     checkpoints, out = [path for row in rows.values() for path in row], asked.out.expanduser().absolute()
-    columns = [checked_column(label, [*extras, *settings], checkpoints) for label, settings in named]
-    grid = score_grid(rows, columns, out / "jobs")
+    with each_warning_once():
+        columns = [checked_column(label, [*extras, *settings], checkpoints) for label, settings in named]
+        grid = score_grid(rows, columns, out / "jobs")
     own = [f"{column.heading}: {one}" for column, (_, given) in zip(columns, named, strict=True) for one in given[2:]]
     changed = [one for one in (*extras, *own) if not _UNSAID.search(one)]
     for metric in metrics:

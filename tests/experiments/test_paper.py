@@ -1,10 +1,13 @@
 """Protocols, metrics by column, tables of checkpoints, and a run's page."""
 
+import io
 import json
+import logging
 import re
 import shutil
 import statistics
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,10 +15,12 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from tellframe import load_checkpoint
+from tellframe.analysis.breakdown import subsets
 from tellframe.analysis.run_page import principal_plane
 from tellframe.analysis.tables import read_csv
 from tellframe.datamodules import Manifest
 from tellframe.datamodules.faces.crops import read_crops
+from tellframe.experiments import origins
 from tellframe.experiments.tables import grid
 from tellframe.experiments.tables.rows import table_rows
 from tests.experiments.conftest import ODD
@@ -57,6 +62,36 @@ def test_a_method_is_measured_against_all_reals_and_a_columns_value_against_its_
     assert not [key for key in metrics if key.startswith("test/link")]
 
 
+def test_a_method_is_measured_against_the_reals_of_its_own_domains_if_they_have_any():
+    methods, domains = ["", "", "", "a", "b", "b", "c"], ["ff", "cdf", "own", "own", "ff", "cdf", "none"]
+    found = subsets(methods, np.array([0, 0, 0, 1, 1, 1, 1]), domains)
+    assert [np.flatnonzero(found[method]).tolist() for method in "abc"] == [[2, 3], [0, 1, 4, 5], [0, 1, 2, 6]]
+
+
+@pytest.mark.parametrize(
+    ("trained", "asked", "seen"),
+    [
+        ({"subset": "FaceForensics++"}, {"subset": "UADFV"}, False),
+        ({"subset": "FaceForensics++"}, {"subset": "FF-DF"}, True),
+        ({"subset": "UADFV"}, {"subset": None}, True),
+        ({"_target_": "sets.ffpp.FaceForensics"}, {"_target_": "sets.deepfakedetection.DeepFakeDetection"}, False),
+        ({"sets": {"deepfakedetection": {"root": "DIR"}}}, {"_target_": "sets.ffpp.FaceForensics"}, False),
+    ],
+)
+def test_data_sets_that_share_a_root_are_told_apart(trained, asked, seen, monkeypatch):
+    monkeypatch.setattr(origins, "training_record", lambda _: {"data": {"root": "DIR"} | trained})
+    assert origins.trained_on_these(Path("best.ckpt"), {"root": "DIR"} | asked, "videos") is seen
+
+
+def test_a_table_gives_a_data_sets_warning_once(monkeypatch):
+    logger = logging.getLogger("tellframe")
+    monkeypatch.setattr(logger, "handlers", [logging.StreamHandler(said := io.StringIO())])
+    with grid.each_warning_once():
+        for level in (logging.WARNING, logging.ERROR) * 2:
+            logger.log(level, logging.getLevelName(level))
+    assert said.getvalue().split() == ["WARNING", "ERROR", "ERROR"]
+
+
 def test_several_data_sets_are_measured_apart_each_against_its_own_reals(field_run, seeds, mini, own_videos, tmp_path):
     sets = f"++data.sets.celebdf.root='{mini}'", f"++data.sets.own.manifest='{own_videos}'"
     both = evaluate_quickly(seeds / "s0", tmp_path, "data=several", *sets, "protocol=frames32")
@@ -80,7 +115,7 @@ def test_a_table_groups_seeds_scores_each_cell_once_and_compiles(seeds, mini, ow
     assert f"{np.mean(aucs):.1f} ± {statistics.stdev(aucs):.1f}" in (tmp_path / "video_auc.md").read_text()
 
     monkeypatch.setattr(grid, "evaluate", lambda *_: pytest.fail("a finished cell was scored again"))
-    command(*arguments, "--by", "method", "--metric", "video_ap")
+    command(*arguments, "--by", "Method", "--metric", "video_ap")
     assert f"{ODD[1:]}: swap" in {row["column"] for row in read_csv(tmp_path / "video_ap_by_column.csv")}
 
     if not shutil.which("pdflatex"):

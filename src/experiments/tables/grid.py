@@ -3,8 +3,8 @@
 import logging
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,6 +37,22 @@ class Column(NamedTuple):
     heading: str
     settings: list[str]
     note: str = ""
+
+
+@contextmanager
+def each_warning_once() -> Iterator[None]:
+    """A data set is listed again for every cell, and would repeat what it says of itself."""
+    said: Counter[str] = Counter()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        said[message := record.getMessage()] += 1
+        return said[message] == 1 or record.levelno != logging.WARNING
+
+    with ExitStack() as stack:
+        for handler in logging.getLogger("tellframe").handlers[:1]:  # the command's own
+            handler.addFilter(is_new)
+            stack.callback(handler.removeFilter, is_new)
+        yield
 
 
 def checked_column(label: str | None, settings: list[str], checkpoints: Sequence[Path]) -> Column:
@@ -109,9 +125,11 @@ def _prefixes(grid: Mapping[tuple[str, str], _Scored | str], columns: Sequence[C
         runs = (
             m for (_, at), cell in grid.items() if at == heading and not isinstance(cell, str) for m in cell.values()
         )
-        parts = sorted({part for metrics in runs for part in parts_of(metrics, "test") if part.startswith(f"{by}/")})
+        every = sorted({part for metrics in runs for part in parts_of(metrics, "test")})
+        parts = [part for part in every if part.casefold().startswith(f"{by}/".casefold())]
         if by and not parts:
-            log.warning(f"{heading} has no metrics by {by}, so it is shown whole.")
+            others = ", ".join(dict.fromkeys(part.partition("/")[0] for part in every)) or "nothing"
+            log.warning(f"{heading} has no metrics by {by}, so it is shown whole. It has them by {others}.")
         start = f"{heading}: " * (len(columns) > 1)
         split = {start + part.partition("/")[2]: (heading, f"test/{part}") for part in parts}
         prefixes |= split or {heading: (heading, "test")}
