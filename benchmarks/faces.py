@@ -41,10 +41,13 @@ def decode_seconds(video: Path) -> float:
 
 @cache
 def stock_mtcnn() -> MTCNN:
-    """facenet-pytorch's own detector. It is handed our copies of its networks, as torch refuses its way of loading."""
+    """facenet-pytorch's own detector, looking for faces as small as we do.
+
+    It is handed our copies of its networks, as torch refuses its way of loading.
+    """
     nets = networks()
     with patch.multiple(facenet, PNet=lambda: nets["pnet"], RNet=lambda: nets["rnet"], ONet=lambda: nets["onet"]):
-        return MTCNN().eval()
+        return MTCNN(min_face_size=SETTINGS.min_face_px).eval()
 
 
 def plain_crop(rgb: np.ndarray, box: np.ndarray) -> np.ndarray:
@@ -55,7 +58,7 @@ def plain_crop(rgb: np.ndarray, box: np.ndarray) -> np.ndarray:
 
 
 def plain_faces(frame: av.VideoFrame) -> list[tuple[np.ndarray, float, np.ndarray]]:
-    """Box, confidence and crop of each face that facenet-pytorch's MTCNN finds with its defaults."""
+    """Box, confidence and crop of each face that facenet-pytorch's MTCNN finds."""
     rgb = frame.to_ndarray(format="rgb24")
     boxes, odds = stock_mtcnn().detect(rgb)
     found = [] if boxes is None else zip(boxes.astype(float).reshape(-1, 2, 2), odds, strict=True)
@@ -115,7 +118,7 @@ def prepare(videos: list[Path], scratch: Path, every: int) -> Iterator[Row]:
     target = "25x, box IoU 0.85, nobody lost"
     yield Row(
         "`prepare`",
-        "decode, full-size MTCNN and a PNG, every frame",
+        "decode, MTCNN down to 40 px and a PNG, every frame",
         target,
         words,
         mean >= 25 and iou >= 0.85 and not lost,
