@@ -1,22 +1,19 @@
 # @package _global_
-# The recipe that did best on validation videos: see docs/results.md.
+# The shipped detector, trained further on your labelled videos and on forgeries of their real ones.
 defaults:
+  - _forgeries
   - override /data: ffpp
-  - override /model: vit_patches
 
 name: recommended
+init_from: shipped
 
 data:
-  size: 168
-  frame_step: 6
   paired: true
   self_blend: 0.5
   clips_per_epoch: 9600
-  augment:
-    degrade: 0.25
 
 optim:
-  lr: 8.0e-3
+  lr: 1.0e-3
 
 trainer:
   max_epochs: 3

@@ -1,10 +1,13 @@
 # @package _global_
-# The recommended recipe with two thirds of the steps, for 30 minutes on 2 cores.
+# The recommended recipe with a sixth of the steps: see docs/results.md.
 defaults:
   - recommended
   - _self_
 
 name: recommended_30min
 
+data:
+  clips_per_epoch: 4800
+
 trainer:
-  max_epochs: 2
+  max_epochs: 1

@@ -14,7 +14,7 @@ FILE = Path(models.__file__).with_name("weights") / "detector.ckpt"
 _ENCODER = "timm/vit_small_patch14_dinov2.lvd142m"
 # With a commit named, the weights cannot change under ours, and a copy in the cache is used without asking the hub.
 _COMMIT = "4610ca143709d58a633b6397a74412c2c3842454"
-_BLIND_TO = "wholly generated video and talking heads made from a photograph"  # as measured in the model card
+_BLIND_TO = "wholly generated pictures and video, or talking heads made from a photograph"  # see the model card
 
 
 def encoder_weights() -> dict[str, Tensor]:

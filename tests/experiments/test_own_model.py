@@ -41,7 +41,7 @@ def test_init_from_alone_takes_the_network_its_weights_and_the_preprocessing(see
 
 
 def test_typed_options_and_an_experiments_training_win_over_init_from(seeds):
-    config = started(f"init_from={seeds / 's0'}", "experiment=recommended", "data.frame_step=3")
+    config = started(f"init_from={seeds / 's0'}", "experiment=patches_ffpp", "data.frame_step=3")
     assert config.model._target_.endswith("Meso4")
     assert (config.data.size, config.data.frame_step, config.optim.lr) == (64, 3, 8e-3)
     with pytest.raises(TellframeError, match=r"has no option model\.s\b"):
