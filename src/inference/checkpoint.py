@@ -139,7 +139,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         raise TellframeError(f"{path} is damaged, or is not a tellframe detector's checkpoint. {HOW_TO_TRAIN}")
     if saved["tellframe"]["format"] > CHECKPOINT_FORMAT:
         raise TellframeError(f"{path} was written by a newer tellframe. Upgrade to open it.")
-    if path == shipped.FILE:
+    if shipped.is_packed(saved):
         saved["state_dict"] = shipped.encoder_weights() | saved["state_dict"]
     return saved
 

@@ -32,6 +32,12 @@ def encoder_weights() -> dict[str, Tensor]:
     return {f"network.encoder.body.{name}": weight for name, weight in load_file(file).items()}
 
 
+def is_packed(saved: dict[str, Any]) -> bool:
+    """Whether `pack` wrote this checkpoint, which then lacks the encoder's frozen weights."""
+    versioned = saved["tellframe"].get("trained_on", {}).get("version")
+    return bool(versioned) and "network.encoder.body.cls_token" not in saved["state_dict"]
+
+
 def pack(checkpoint: Path | str, version: str, file: Path = FILE) -> None:
     """Make a checkpoint of `experiment=shipped` the shipped detector."""
     saved: dict[str, Any] = torch.load(checkpoint, map_location="cpu", weights_only=True)

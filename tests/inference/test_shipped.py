@@ -64,6 +64,7 @@ def test_training_starts_from_it_and_packs_to_the_same_weights(checkpoint, mini,
     ours, theirs = (torch.load(file)["state_dict"] for file in (tmp_path / "packed.ckpt", shipped.FILE))
     torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
     assert len(ours) < len(saved(tmp_path)["state_dict"])
+    assert load_checkpoint(tmp_path / "packed.ckpt").trained_on.version == "test"
 
 
 def test_ordinary_files_get_the_verdict_of_their_originals_or_none(samples, checkpoint):
