@@ -3,6 +3,7 @@
 Set TELLFRAME_TEST_CACHE to a folder to keep them between runs while you work.
 """
 
+import logging
 import os
 import shutil
 from pathlib import Path
@@ -21,11 +22,11 @@ from tests.running import tellframe
 def pytest_collection_modifyitems(items):
     """One worker trains the demo at the very start. Its other tests come last, so that no worker waits for it.
 
-    The second of three workers starts with SLURM's tests, which mostly wait, and would leave the cores idle at the end.
+    The second worker starts with SLURM's tests, which mostly wait, and would leave the cores idle at the end.
     """
     with_demo, on_slurm = ([item for item in items if name in item.fixturenames] for name in ("demo_run", "slurm"))
-    others, third = [item for item in items if item not in with_demo + on_slurm], len(items) // 3
-    items[:] = with_demo[:1] + others[:third] + on_slurm + others[third:] + with_demo[1:]
+    others, share = [item for item in items if item not in with_demo + on_slurm], len(items) // 4
+    items[:] = with_demo[:1] + others[:share] + on_slurm + others[share:] + with_demo[1:]
 
 
 def pytest_runtest_setup(item):
@@ -43,6 +44,14 @@ def shared(tmp_path_factory):
     os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
     os.environ["XDG_CACHE_HOME"] = str(folder)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def fresh_logger():
+    """A command that ran in this process has bound our log to the standard error of an earlier test."""
+    logger = logging.getLogger("tellframe")
+    logger.handlers, logger.propagate = [], True
+    logger.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
