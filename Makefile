@@ -16,7 +16,7 @@ detector: .venv/installed
 	$(BIN)/python -c "from tellframe.inference.shipped import pack; pack('runs/shipped-$(VERSION)/checkpoints/best.ckpt', '$(VERSION)')"
 
 test: .venv/installed
-	$(BIN)/pytest -n 4 --dist worksteal
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/installed links
 	$(BIN)/ruff check .

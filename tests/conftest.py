@@ -22,10 +22,10 @@ from tests.running import tellframe
 def pytest_collection_modifyitems(items):
     """One worker trains the demo at the very start. Its other tests come last, so that no worker waits for it.
 
-    The second worker starts with SLURM's tests, which mostly wait, and would leave the cores idle at the end.
+    The second of three workers starts with SLURM's tests, which mostly wait, and would leave the cores idle at the end.
     """
     with_demo, on_slurm = ([item for item in items if name in item.fixturenames] for name in ("demo_run", "slurm"))
-    others, share = [item for item in items if item not in with_demo + on_slurm], len(items) // 4
+    others, share = [item for item in items if item not in with_demo + on_slurm], len(items) // 3
     items[:] = with_demo[:1] + others[:share] + on_slurm + others[share:] + with_demo[1:]
 
 

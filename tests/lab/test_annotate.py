@@ -1,7 +1,6 @@
 """The painting server and its commands. Every stroke here is simulated."""
 
 import json
-import logging
 import shutil
 import sqlite3
 import sys
@@ -19,8 +18,7 @@ from tellframe.web.server import link_token
 from tests.lab_tools import MARKED, a_stroke, command, contents, rows
 
 
-def test_strokes_of_many_people_outlive_a_new_list_and_new_crops(root, painting, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("tellframe"), "handlers", [caplog.handler])
+def test_strokes_of_many_people_outlive_a_new_list_and_new_crops(root, painting, tmp_path, capsys):
     app, clip = annotation_app(painting), a_stroke(painting)["clip"]
     posts = [a_stroke(painting, id=str(i), person=f"p{i % 8}") for i in range(24)] * 2  # each is sent again
     with ThreadPoolExecutor(8) as pool:
@@ -28,7 +26,8 @@ def test_strokes_of_many_people_outlive_a_new_list_and_new_crops(root, painting,
     client, before = app.test_client(), painting.clip_file(clip).read_bytes()
     client.post("/undo", json={"person": "p1", "id": "0"})  # not theirs
     command("annotate", "prepare", painting.folder, "--split", "val", f"data.root={root}")
-    assert "Kept 2 older clips" in caplog.text and "Kept 1 clips as they were first made" in caplog.text
+    said = capsys.readouterr().err
+    assert "Kept 2 older clips" in said and "Kept 1 clips as they were first made" in said
     assert len(client.post("/open", json={"person": "p1", "clip": clip}).json["clips"]) == 1
     command("annotate", "export", painting.folder, tmp_path / "maps")
     assert annotation_file(tmp_path / "maps", MARKED).is_file()
