@@ -24,9 +24,8 @@ class Threshold:
     """The two thresholds for a large, sharp face, and how often they were wrong."""
 
     p_fake: float  # a score above it is called fake
-    measured_on: (
-        str  # "test" or "benchmark"; "val" or "calibration", which flatter it; "self_blend", with no real fakes
-    )
+    # "test" or "benchmark"; "val" or "calibration", which flatter it; or "self_blend", with no real fakes
+    measured_on: str
     false_alarms: Rate
     misses: Rate
     beats_chance: bool  # fakes were flagged more often than reals, by Fisher's one-sided test at 5%

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
+from tellframe.datamodules.faces.store import sha256
 from tellframe.datamodules.sets.ffpp import METHODS, FaceForensics
 from tellframe.datamodules.video.reader import VideoReader
 from tellframe.datamodules.video.writer import VideoWriter
@@ -85,16 +86,15 @@ def degraded(sample: Sample, folder: Path) -> Sample:
         folder.mkdir(parents=True, exist_ok=True)
         frames = list(itertools.islice(VideoReader(sample.path), _FRAMES))
         size = 2 * round(0.3 * frames[0].width), 2 * round(0.3 * frames[0].height)
-        with VideoWriter(draft := copy.with_suffix(".draft"), *size, crf="30", preset="veryfast") as writer:
+        with replacing(copy) as draft, VideoWriter(draft, *size, crf="30", preset="veryfast") as writer:
             for frame in frames:
                 writer.write((frame.rgb(size) * 0.7).astype("uint8"))
-        draft.replace(copy)
     return sample._replace(path=copy, source="degraded")
 
 
 def still(sample: Sample, folder: Path) -> Sample:
     """The 30th frame as a photograph, or the last of a shorter video."""
-    photo = folder / f"{hashlib.sha256(sample.path.read_bytes()).hexdigest()[:16]}.jpg"
+    photo = folder / f"{sha256(sample.path)[:16]}.jpg"
     if not photo.is_file():
         folder.mkdir(parents=True, exist_ok=True)
         *_, frame = itertools.islice(VideoReader(sample.path), 30)

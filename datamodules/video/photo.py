@@ -26,15 +26,8 @@ _SIGNATURE = re.compile(
 )
 _ANIMATED = ("PNG", "WEBP", "AVIF")  # in the other formats, a further picture is a preview, a depth map or a page
 _MAX_PHOTO_SIDE_PX, _MAX_MEGAPIXELS = 2 * MAX_SIDE_PX, 250  # phones take up to 200
-DAMAGE = (
-    OSError,
-    ValueError,
-    SyntaxError,
-    EOFError,
-    RuntimeError,
-    TypeError,
-    struct.error,
-)  # what Pillow raises for it
+# What Pillow raises for a damaged file.
+DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error)
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 _lifting = threading.Lock()  # Pillow's limits. A worker must not be forked while another thread holds it.
